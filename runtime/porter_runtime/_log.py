@@ -1,0 +1,29 @@
+"""`log_`, which old torch_musa rejects for float64."""
+
+from typing import Any
+
+import torch
+
+from . import gates
+from ._script import scripted_as
+
+_REJECTS_FLOAT64 = gates.active("log_")
+
+
+def _scripted(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.log_()
+
+
+def _through_a_copy(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.dtype != torch.float64 or tensor.device.type != "musa":
+        return tensor.log_()
+    # log's backward needs its input, which the copy overwrites.
+    return tensor.copy_((tensor.clone() if tensor.requires_grad else tensor).log())
+
+
+@scripted_as(_through_a_copy if _REJECTS_FLOAT64 else _scripted)
+def log_(input: Any) -> Any:
+    """`input.log_()`: the logarithm in place. Returns `input`."""
+    if _REJECTS_FLOAT64 and isinstance(input, torch.Tensor):
+        return _through_a_copy(input)
+    return input.log_()

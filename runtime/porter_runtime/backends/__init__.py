@@ -1,0 +1,57 @@
+"""Picks the stack, once. A stack with a module in this package is served by that module's `BACKEND` class."""
+
+import atexit
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+from ..errors import NO_ACCELERATOR
+from .base import Backend
+
+__all__ = ["Backend", "current", "select"]
+
+_ALIASES = {"rocm": "cuda", "hip": "cuda"}
+_current: Backend | None = None
+
+
+def current() -> Backend:
+    """The stack that `PORTER_BACKEND` names, or else the one that torch was built for."""
+    return _current or select(os.environ.get("PORTER_BACKEND", "").strip().lower() or _detect())
+
+
+def select(name: str) -> Backend:
+    """Make `name` the stack. Helpers bind to the stack when first used, so this must come before any of them."""
+    global _current
+    name = _ALIASES.get(name, name)
+    has_module = name.isidentifier() and name != "base" and find_spec(f"{__name__}.{name}") is not None
+    backend: Backend = import_module(f".{name}", __name__).BACKEND(name) if has_module else Backend(name)
+    backend.load()
+    _current = backend
+    return backend
+
+
+def _detect() -> str:
+    # Asking whether a CUDA card is present would start the driver, which breaks a later fork and freezes
+    # CUDA_VISIBLE_DEVICES. So only the build is looked at, and a machine with no accelerator keeps the name "cuda".
+    try:
+        import torch
+    except ImportError:
+        return "cuda"
+    if hasattr(torch, "musa"):
+        return "musa"
+    plugin: str = torch._C._get_privateuse1_backend_name()
+    if plugin != "privateuseone" and hasattr(torch, plugin):
+        return plugin
+    accelerator = torch._C._get_accelerator() if hasattr(torch._C, "_get_accelerator") else None
+    if accelerator is not None and accelerator.type != "cpu":
+        return str(accelerator.type)
+    atexit.register(_explain_missing_accelerator)
+    return "cuda"
+
+
+def _explain_missing_accelerator() -> None:
+    """Add the remedy to torch's own error, for a device name that reached torch through a variable."""
+    error = str(getattr(sys, "last_value", ""))
+    if "not compiled with CUDA" in error or "not linked with support for cuda" in error or "no NVIDIA driver" in error:
+        print(f"porter_runtime: {NO_ACCELERATOR}", file=sys.stderr)

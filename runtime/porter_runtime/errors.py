@@ -1,0 +1,11 @@
+"""The errors that the runtime raises."""
+
+NO_ACCELERATOR = "this code needs an accelerator, and none was found. Set PORTER_BACKEND=cpu to let the CPU play one."
+
+
+class NoAcceleratorError(RuntimeError):
+    """Code demanded the accelerator on a machine that has none."""
+
+
+class UnsupportedError(NotImplementedError):
+    """A CUDA call has no counterpart on the stack in use."""
