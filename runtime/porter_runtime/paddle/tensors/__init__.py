@@ -1,0 +1,3 @@
+"""torch's tensor functions on Paddle."""
+
+PROVIDERS: dict[str, tuple[str, ...]] = {}
