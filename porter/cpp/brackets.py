@@ -85,7 +85,7 @@ class Brackets:
                 depth += 1 if text == b"<" else -1
                 if not depth:
                     follower = code[position : position + 80].lstrip()[:1]
-                    return None if follower.isalnum() or follower == b"_" else position
+                    return None if follower.isalnum() or follower in (b"_", b">") else position
             elif text not in (b"->", b"<<", b"<=", b">="):
                 return None
         return None
