@@ -7,7 +7,7 @@ so it must not import torch itself at the top. A later provider wins.
 from . import tensors
 
 _PROVIDERS: dict[str, tuple[str, ...]] = {
-    "torch": ("places",),
+    "torch": ("places", "rng"),
 }
 
 MODULES = {
