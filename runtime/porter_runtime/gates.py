@@ -1,6 +1,7 @@
 """Faults of torch_musa, and the releases that mend them."""
 
 import re
+from importlib import import_module
 from typing import NamedTuple
 
 from . import backends
@@ -11,11 +12,28 @@ class Gate(NamedTuple):
 
     fixed_in: str | None
     fault: str
-    remedy: str
+    remedy: str | None
+    """None where the runtime can do nothing, so that only an upgrade helps."""
+    package: str = "torch_musa"
+    """The package whose version `fixed_in` is."""
 
 
 GATES = {
     "log_": Gate("2.11.0.post2", "`log_` rejects float64", "computes out of place and copies back"),
+    "accelerator_memory": Gate(
+        "2.11.0.post2", "the memory calls of `torch.accelerator` fail", "makes the same call on `torch.musa`"
+    ),
+    "graph_kernels": Gate("2.11.0.post2", "`multinomial`, `log` and `log_` lack kernels that a graph can replay", None),
+    "inductor_templates": Gate("2.11.0.post2", "Inductor has no template heuristics for `musa`", None),
+    "out_dtype": Gate(
+        "2.13.0",
+        "`mm` with `out_dtype` silently gives zeros, and `bmm` garbage",
+        "drops an `out_dtype` equal to the inputs', and casts half-precision inputs for a float32 product",
+    ),
+    "isfinite": Gate(None, "`isfinite` blocks the host", "compares `abs()` with infinity, for real floating types"),
+    "stable_abi": Gate(
+        "2.11", "the stable-ABI headers lack Tensor accessors, `TORCH_BOX` and `THO_DISPATCH`", None, "torch"
+    ),
 }
 
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)*)(?:[-_.]?(a|b|rc)[-_.]?(\d*))?(?:[-_.]?post[-_.]?(\d*))?(?:[-_.]?dev(\d*))?")
@@ -34,7 +52,11 @@ def version_key(version: object) -> tuple[tuple[float, ...], ...]:
         stage = (("a", "b", "rc").index(phase), int(pre or 0))
     else:
         stage = (-1, 0) if dev is not None and post is None else (3, 0)
-    return tuple(numbers), stage, (-1 if post is None else int(post or 0), float("inf") if dev is None else int(dev or 0))
+    return (
+        tuple(numbers),
+        stage,
+        (-1 if post is None else int(post or 0), float("inf") if dev is None else int(dev or 0)),
+    )
 
 
 def active(name: str) -> bool:
@@ -42,5 +64,10 @@ def active(name: str) -> bool:
     backend = backends.current()
     if backend.name != "musa":
         return False
-    fixed_in = GATES[name].fixed_in
-    return fixed_in is None or version_key(getattr(backend.module, "__version__", None)) < version_key(fixed_in)
+    gate = GATES[name]
+    if gate.fixed_in is None:
+        return True
+    if gate.package == "torch":
+        # Only the series counts: a pre-release of 2.11 has the headers of 2.11.
+        return version_key(import_module("torch").__version__)[:1] < version_key(gate.fixed_in)[:1]
+    return version_key(getattr(backend.module, "__version__", None)) < version_key(gate.fixed_in)
