@@ -1,0 +1,1 @@
+"""Laid out as in the real package, where most submodules live here."""
