@@ -1,0 +1,136 @@
+"""Attention."""
+
+import math
+
+import paddle
+
+from ._common import Tensor, choose
+from .dropout import dropout
+from .linear import linear
+from .spatial import pad
+
+__all__ = ["multi_head_attention_forward", "scaled_dot_product_attention"]
+
+
+def _additive(blocked: Tensor, like: Tensor) -> Tensor:
+    """A mask that is true, or very negative, where attention is barred, as a term to add to the scores."""
+    if blocked.dtype != paddle.bool:
+        return blocked.astype(like.dtype)
+    return choose(~blocked, paddle.zeros_like(blocked, like.dtype), -math.inf)
+
+
+def _future(queries: int, keys: int, like: Tensor) -> Tensor:
+    return paddle.arange(queries, device=like.place).unsqueeze(1) < paddle.arange(keys, device=like.place)
+
+
+def _softmax(scores: Tensor) -> Tensor:
+    # Paddle's CPU softmax leaks a little weight to masked keys, and torch gives a row with no key left zeros.
+    peak = scores.detach().max(-1, keepdim=True)
+    weights = (scores - choose(peak.isfinite(), peak, 0)).exp()
+    total = weights.sum(-1, keepdim=True)
+    return weights / choose(total != 0, total, 1)
+
+
+def scaled_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: float | None = None,
+    enable_gqa: bool = False,
+) -> Tensor:
+    if is_causal and attn_mask is not None:
+        raise RuntimeError("Explicit attn_mask should not be set when is_causal=True")
+    if enable_gqa:
+        key, value = (part.repeat_interleave(query.shape[-3] // part.shape[-3], -3) for part in (key, value))
+    if _suits_flash_attention(query, key, value) and attn_mask is None and scale is None:
+        tokens_first = [part.transpose([0, 2, 1, 3]) for part in (query, key, value)]
+        result = paddle.nn.functional.scaled_dot_product_attention(*tokens_first, None, dropout_p, is_causal)
+        return result.transpose([0, 2, 1, 3])
+    scores = paddle.matmul(query * (query.shape[-1] ** -0.5 if scale is None else scale), key, transpose_y=True)
+    if is_causal:
+        scores = scores + _additive(_future(*scores.shape[-2:], scores), scores)
+    elif attn_mask is not None:
+        scores = scores + _additive(~attn_mask if attn_mask.dtype == paddle.bool else attn_mask, scores)
+    return paddle.matmul(dropout(_softmax(scores), dropout_p).astype(value.dtype), value)
+
+
+def _suits_flash_attention(query: Tensor, key: Tensor, value: Tensor) -> bool:
+    half = query.dtype in (paddle.float16, paddle.bfloat16)
+    return bool(half and query.ndim == 4 and query.shape == key.shape == value.shape and query.place.is_gpu_place())
+
+
+def multi_head_attention_forward(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    embed_dim_to_check: int,
+    num_heads: int,
+    in_proj_weight: Tensor | None,
+    in_proj_bias: Tensor | None,
+    bias_k: Tensor | None,
+    bias_v: Tensor | None,
+    add_zero_attn: bool,
+    dropout_p: float,
+    out_proj_weight: Tensor,
+    out_proj_bias: Tensor | None,
+    training: bool = True,
+    key_padding_mask: Tensor | None = None,
+    need_weights: bool = True,
+    attn_mask: Tensor | None = None,
+    use_separate_proj_weight: bool = False,
+    q_proj_weight: Tensor | None = None,
+    k_proj_weight: Tensor | None = None,
+    v_proj_weight: Tensor | None = None,
+    static_k: Tensor | None = None,
+    static_v: Tensor | None = None,
+    average_attn_weights: bool = True,
+    is_causal: bool = False,
+) -> tuple[Tensor, Tensor | None]:
+    if is_causal and attn_mask is None:
+        raise RuntimeError("Need attn_mask if specifying the is_causal hint.")
+    unbatched = query.ndim == 2
+    if unbatched:
+        query, key, value = (part.unsqueeze(1) for part in (query, key, value))
+    length, batch, width = query.shape
+    if width != embed_dim_to_check:
+        raise AssertionError(f"was expecting embedding dimension of {embed_dim_to_check}, but got {width}")
+    separate = [q_proj_weight, k_proj_weight, v_proj_weight]
+    weights = separate if use_separate_proj_weight else paddle.split(in_proj_weight, 3)
+    biases = [None] * 3 if in_proj_bias is None else paddle.split(in_proj_bias, 3)
+
+    def heads(tokens: Tensor, which: int, last: Tensor | None = None, static: Tensor | None = None) -> Tensor:
+        if static is not None:
+            return static.reshape([batch, num_heads, *static.shape[1:]])
+        tokens = linear(tokens, weights[which], biases[which])
+        if last is not None:
+            tokens = paddle.concat([tokens, last.expand([1, batch, width])])
+        return tokens.reshape([tokens.shape[0], batch, num_heads, width // num_heads]).transpose([1, 2, 0, 3])
+
+    query, key, value = heads(query, 0), heads(key, 1, bias_k, static_k), heads(value, 2, bias_v, static_v)
+    if add_zero_attn:
+        key, value = pad(key, (0, 0, 0, 1)), pad(value, (0, 0, 0, 1))
+    scores = paddle.matmul(query * (width // num_heads) ** -0.5, key, transpose_y=True)
+    added = (0, add_zero_attn + (bias_k is not None))
+    if is_causal and key_padding_mask is None and not need_weights:
+        # torch trusts the hint over the mask.
+        scores = scores + _additive(_future(*scores.shape[-2:], scores), scores)
+    elif attn_mask is not None:
+        mask = pad(_additive(attn_mask, scores), added)
+        scores = scores + (mask if mask.ndim == 2 else mask.reshape(scores.shape))
+    if key_padding_mask is not None:
+        scores = scores + pad(_additive(key_padding_mask, scores), added).reshape([batch, 1, 1, key.shape[2]])
+    attention = paddle.nn.functional.softmax(scores, -1) if need_weights else _softmax(scores)
+    if need_weights:
+        attention = attention * choose(scores.max(-1, keepdim=True) != -math.inf, paddle.ones_like(scores), math.nan)
+    attention = dropout(attention, dropout_p, training)
+    mixed = paddle.matmul(attention.astype(value.dtype), value).transpose([2, 0, 1, 3]).reshape([length, batch, width])
+    result = linear(mixed, out_proj_weight, out_proj_bias)
+    if average_attn_weights and need_weights:
+        attention = attention.mean(1)
+    if unbatched:
+        result, attention = result.squeeze(1), attention.squeeze(0)
+    return result, attention if need_weights else None
