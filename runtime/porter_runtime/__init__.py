@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from ._besides import gpu_type as gpu_type
     from ._devices import card as card
     from ._devices import device as device
     from ._devices import on_device as on_device
@@ -26,6 +27,7 @@ _HOMES = {
     "UnsupportedError": "errors",
     "card": "_devices",
     "device": "_devices",
+    "gpu_type": "_besides",
     "log_": "_log",
     "on_device": "_devices",
     "to_device": "_devices",

@@ -9,7 +9,11 @@ class Backend:
     """Any torch device type. A stack that differs from these defaults subclasses it in a module of its own name."""
 
     lacks: frozenset[str] = frozenset()
-    """Operators with no sound native kernel, and `"float64"` or `"int64"` where Triton kernels cannot use them."""
+    """Operators with no sound native kernel (`"fill_"` covers every fill), and what its Triton kernels cannot use:
+    `"float64"`, `"int64"` or `"warps"`."""
+
+    cores: int | None = None
+    """A card's core count, where its properties have no `multi_processor_count`."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -1,0 +1,271 @@
+"""Finds the code that already tells CUDA from other vendors, which must keep its meaning.
+
+A ported CUDA test is true on every accelerator, so it would take the work of the vendors that have arms further on.
+
+- A test or table that matches a device type against `"cuda"` is ported, but must leave those vendors out: `besides`.
+- Any other CUDA test, such as `is_available()`, stays as it is with the arm that it guards: `keeps`. So does an arm
+  that only another vendor reaches, and every CUDA arm of a chain that names MUSA: that has been ported by other means.
+- The rest needs no care: the last arm of a chain, a CUDA test that comes after all the others, and a test for CUDA *or*
+  another vendor, such as `kind in ("cuda", "xpu")`.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ._vendor_tests import (
+    CUDA,
+    RIVAL_WORDS,
+    asks_for_cuda,
+    identifier,
+    names_cuda,
+    proves,
+    rests_on_device_type,
+    rivals,
+    words,
+)
+
+if TYPE_CHECKING:
+    from porter.rule import PythonFile
+
+_EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
+_Located = ast.expr | ast.stmt | ast.pattern
+
+
+class Fork(NamedTuple):
+    """A CUDA test that stays, because code singles out CUDA among vendors there."""
+
+    node: ast.expr | ast.pattern
+    """The CUDA test, or the CUDA entry of a table."""
+    rivals: frozenset[str]
+    """The device types of the other vendors."""
+    owner: ast.AST
+    """The `if`, conditional, `match`, table or definition that holds it."""
+    otherwise: Sequence[ast.AST] = ()
+    """What runs when the test says that this is not CUDA."""
+
+
+def keeps(file: PythonFile, node: ast.AST) -> bool:
+    """Whether `node` must stay as it is. The `vendor-branch` rule speaks for it, so it needs no finding."""
+    found = file.memo(survey)
+    return found is not None and found.keeps(node)
+
+
+def besides(file: PythonFile, node: ast.AST) -> list[str]:
+    """The device types that the port of the `"cuda"` string at `node` must not match. Usually none."""
+    found = file.memo(survey)
+    return found.besides(node) if found else []
+
+
+def device_type(file: PythonFile, node: ast.AST) -> str:
+    """The code that stands for the `"cuda"` in the string at `node`."""
+    if not (others := besides(file, node)):
+        return f"{file.runtime}.DEVICE_TYPE"
+    quote = "'" if file.text(node).endswith("'") else '"'
+    return f"{file.runtime}.gpu_type(besides=[{', '.join(quote + other + quote for other in others)}])"
+
+
+def survey(file: PythonFile) -> Survey | None:
+    """The file's survey, for `file.memo`. None for a file that names no other vendor, as few do."""
+    text = file.data.lower()
+    for word in map(str.encode, RIVAL_WORDS):
+        if word in text and re.search(rb"%s(?<![a-z]%s)(?![a-z])" % (word, word), text):
+            return Survey(file.tree)
+    return None
+
+
+class Survey:
+    """The forks of one module, and the code that they make vendor-specific."""
+
+    def __init__(self, tree: ast.AST) -> None:
+        self.forks: list[Fork] = []
+        self._kept: list[_Located] = []
+        self._narrowed: list[tuple[_Located, frozenset[str]]] = []
+        self._before: dict[ast.AST, frozenset[str]] = {}
+        nodes = list(ast.walk(tree))
+        self._flags = _flags(nodes)
+        self._tested = {part for node in nodes for part in _compared(node)}
+        for node in nodes:
+            for field in ("body", "orelse", "finalbody"):
+                if isinstance(block := getattr(node, field, None), list):
+                    self._block(block)
+            if isinstance(node, ast.expr | ast.Match):
+                self._expression(node)
+
+    def keeps(self, node: ast.AST) -> bool:
+        """Whether `node` is part of a vendor test, or inside an arm that only one vendor reaches."""
+        return isinstance(node, _Located | ast.alias) and any(_within(node, kept) for kept in self._kept)
+
+    def besides(self, node: ast.AST) -> list[str]:
+        """The vendors that the test or table entry around `node` must leave out."""
+        if not isinstance(node, _Located):
+            return []
+        return sorted({vendor for test, vendors in self._narrowed if _within(node, test) for vendor in vendors})
+
+    def _block(self, block: list[ast.stmt]) -> None:
+        excluded: frozenset[str] = frozenset()
+        for index, statement in enumerate(block):
+            if isinstance(statement, ast.If):
+                rest, beside = block[index + 1 :], _neighbours(block, index)
+                body_exits, orelse_exits = _exits(statement.body), _exits(statement.orelse)
+                self._before[statement] = self._before.get(statement, frozenset()) | excluded
+                self._branch(
+                    statement,
+                    [*statement.body, *(rest if orelse_exits and not body_exits else ())],
+                    [*statement.orelse, *(rest if body_exits and not orelse_exits else ())],
+                    rivals(*beside),
+                )
+                excluded |= rivals(statement.test) if body_exits else frozenset()
+        self._twins(block)
+
+    def _branch(
+        self,
+        node: ast.If | ast.IfExp,
+        if_true: Sequence[_Located],
+        if_false: Sequence[_Located],
+        beside: frozenset[str] = frozenset(),
+    ) -> None:
+        test, before = node.test, self._before.get(node, frozenset())
+        if if_false:
+            self._before[if_false[0]] = before | rivals(test)
+        for outcome, arm, other in ((True, if_true, if_false), (False, if_false, if_true)):
+            vendors = proves(test, outcome, self._flags)
+            if vendors and CUDA not in vendors:
+                self._kept += arm
+            elif vendors:
+                exposed = (rivals(*other) | beside) - vendors
+                known = exposed | before | rivals(test)
+                if exposed and "musa" not in known and rests_on_device_type(test, outcome, self._flags):
+                    self._narrowed += [(part, exposed) for part in self._with_definitions(test)]
+                elif exposed or "musa" in known:
+                    self._fork(Fork(test, known, node, other))
+                    self._kept += arm if vendors == {CUDA} else ()
+
+    def _expression(self, node: ast.expr | ast.Match) -> None:
+        match node:
+            case ast.IfExp(body=body, orelse=orelse):
+                self._branch(node, [body], [orelse])
+            case ast.BoolOp() if "musa" in rivals(node) and asks_for_cuda(node, self._flags):
+                self._fork(Fork(node, rivals(node), node))
+            case ast.Dict(keys=keys, values=values):
+                entries = [(key, value) for key, value in zip(keys, values, strict=True) if key]
+                self._table(node, [(key, [value]) for key, value in entries])
+                if not any(names_cuda(key) for key, _ in entries):
+                    self._table(node, [(value, []) for _, value in entries if isinstance(value, ast.Constant)])
+            case ast.Match(cases=cases):
+                self._table(node, [(case.pattern, case.body) for case in cases])
+            case ast.Tuple(elts=items) | ast.List(elts=items) | ast.Set(elts=items):
+                if node not in self._tested or "musa" in rivals(node):
+                    self._table(node, [(item, []) for item in items if _is_label(item)])
+
+    def _table(self, owner: ast.AST, rows: Sequence[tuple[ast.expr | ast.pattern, Sequence[_Located]]]) -> None:
+        """Keep the rows of a dict, a `match` or a list that has rows both for CUDA and for another vendor."""
+        ours = [label for label, _ in rows if asks_for_cuda(label, ()) or identifier(label).lower() == CUDA]
+        if not ours or not (others := rivals(*(label for label, _ in rows))):
+            return
+        # A pattern cannot hold a call.
+        if "musa" not in others and all(
+            isinstance(x, ast.Constant) and rests_on_device_type(x, True, {}) for x in ours
+        ):
+            self._narrowed += [(label, others) for label in ours]
+            ours = []
+        elif not self.keeps(ours[0]):
+            self._fork(Fork(ours[0], others, owner))
+        for label, content in rows:
+            self._kept += [label, *content] if label in ours or rivals(label) else ()
+
+    def _twins(self, block: list[ast.stmt]) -> None:
+        """Keep `HAS_CUDA` or `is_cuda()` beside `HAS_XPU` or `is_xpu()`: other files tell them apart."""
+        defined = {words(name): statement for statement in block if (name := _defined_name(statement))}
+        for name, statement in defined.items():
+            if CUDA not in name:
+                continue
+            twins = frozenset(
+                vendor
+                for word, vendor in RIVAL_WORDS.items()
+                if tuple(word if part == CUDA else part for part in name) in defined
+            )
+            tests = self._flags.get(_defined_name(statement), []) if twins else []
+            if tests and "musa" not in twins and all(rests_on_device_type(test, True, {}) for test in tests):
+                self._narrowed += [(test, twins) for test in tests]
+            elif twins:
+                self._kept.append(statement)
+                self.forks += [Fork(test, twins, statement) for test in tests if _within(test, statement)]
+
+    def _fork(self, fork: Fork) -> None:
+        if not any(known.node is fork.node for known in self.forks):
+            self.forks.append(fork)
+        self._kept += self._with_definitions(fork.node)
+
+    def _with_definitions(self, test: _Located) -> list[_Located]:
+        return [test, *(value for node in ast.walk(test) for value in self._flags.get(identifier(node), ()))]
+
+
+def _flags(nodes: list[ast.AST]) -> dict[str, list[ast.expr]]:
+    """The names that stand for a CUDA test in this file, with the tests."""
+    flags: dict[str, list[ast.expr]] = {}
+    for node in nodes:
+        match node:
+            case ast.ImportFrom(module="torch.cuda" | "torch.distributed", names=names):
+                tests = (alias for alias in names if alias.name in ("is_available", "is_nccl_available"))
+                flags |= {alias.asname or alias.name: [] for alias in tests}
+            case (
+                ast.Assign(value=value)
+                | ast.AnnAssign(value=ast.expr() as value)
+                | ast.FunctionDef(body=[*_, ast.Return(value=ast.expr() as value)])
+            ) if _is_test(value) and CUDA in proves(value, True, ()):
+                flags.setdefault(_defined_name(node), []).append(value)
+    flags.pop("", None)
+    return flags
+
+
+def _is_test(value: ast.expr) -> bool:
+    if isinstance(value, ast.BoolOp | ast.Compare | ast.UnaryOp):
+        return True
+    return identifier(value).startswith(("is_", "startswith")) or identifier(value) == "bool"
+
+
+def _is_label(item: ast.expr) -> bool:
+    """Whether an item of a list may just name a vendor: `"xpu"`, `ProfilerActivity.XPU` or `("xpu", torch.xpu)`."""
+    if isinstance(item, ast.Tuple):
+        return any(map(_is_label, item.elts))
+    return names_cuda(item) or isinstance(item, ast.Constant) or identifier(item).lower() in (CUDA, *RIVAL_WORDS)
+
+
+def _compared(node: ast.AST) -> Iterator[ast.expr]:
+    """The collections that `node` only searches."""
+    if isinstance(node, ast.Compare):
+        yield from node.comparators
+    elif isinstance(node, ast.Call) and identifier(node) in ("startswith", "isinstance"):
+        yield from node.args
+
+
+def _defined_name(node: ast.AST) -> str:
+    match node:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
+            return identifier(target)
+    return ""
+
+
+def _neighbours(block: list[ast.stmt], index: int) -> Iterator[ast.expr]:
+    """The tests of the unbroken run of `if` statements around one, but for earlier ones that leave the block."""
+    for side, leaving_counts in ((block[index + 1 :], True), (block[:index][::-1], False)):
+        for statement in side:
+            if not isinstance(statement, ast.If):
+                break
+            if leaving_counts or not _exits(statement.body):
+                yield statement.test
+
+
+def _exits(block: list[ast.stmt]) -> bool:
+    return bool(block) and isinstance(block[-1], _EXITS)
+
+
+def _within(node: _Located | ast.alias, outer: _Located) -> bool:
+    start, end = (outer.lineno, outer.col_offset), (outer.end_lineno or 0, outer.end_col_offset or 0)
+    return start <= (node.lineno, node.col_offset) and (node.end_lineno or 0, node.end_col_offset or 0) <= end
