@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ._devices import on_device as on_device
     from ._devices import to_device as to_device
     from ._devices import translate as translate
+    from ._isfinite import isfinite as isfinite
     from ._log import log_ as log_
     from ._names import DEVICE_TYPE as DEVICE_TYPE
     from .errors import NoAcceleratorError as NoAcceleratorError
@@ -28,6 +29,7 @@ _HOMES = {
     "card": "_devices",
     "device": "_devices",
     "gpu_type": "_besides",
+    "isfinite": "_isfinite",
     "log_": "_log",
     "on_device": "_devices",
     "to_device": "_devices",

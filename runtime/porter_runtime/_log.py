@@ -4,10 +4,13 @@ from typing import Any
 
 import torch
 
-from . import gates
+from . import gates, kernels
 from ._script import scripted_as
 
 _REJECTS_FLOAT64 = gates.active("log_")
+_KERNEL = kernels.wanted("log_")
+if _KERNEL:
+    from .kernels import operators
 
 
 def _scripted(tensor: torch.Tensor) -> torch.Tensor:
@@ -24,6 +27,8 @@ def _through_a_copy(tensor: torch.Tensor) -> torch.Tensor:
 @scripted_as(_through_a_copy if _REJECTS_FLOAT64 else _scripted)
 def log_(input: Any) -> Any:
     """`input.log_()`: the logarithm in place. Returns `input`."""
+    if _KERNEL and operators.log_(input):
+        return input
     if _REJECTS_FLOAT64 and isinstance(input, torch.Tensor):
         return _through_a_copy(input)
     return input.log_()

@@ -1,0 +1,13 @@
+"""Huawei Ascend, through torch_npu."""
+
+from .base import Backend
+
+
+class Npu(Backend):
+    """Its Triton has no float64, and runs on the vector cores."""
+
+    lacks = frozenset({"float64", "warps"})
+    cores = 40
+
+
+BACKEND = Npu

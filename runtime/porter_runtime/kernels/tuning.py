@@ -1,0 +1,100 @@
+"""The choice of block size and grid, measured once for each kernel, type, card and power of two.
+
+Triton's own autotuner would double the host time of every launch, synchronize during graph capture, and clear the
+cache with the native `zero_` that these stacks lack.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from math import inf
+from time import perf_counter
+from typing import NamedTuple
+
+from triton.errors import TritonError
+
+from .. import backends
+from .jobs import Job
+
+
+class Config(NamedTuple):
+    """How a job is spread over the card."""
+
+    block: int
+    warps: int
+    waves: int | None
+    """The most programs to start for each core, or None for one for each block."""
+
+    def grid(self, total: int, cores: int) -> int:
+        """How many programs to start."""
+        blocks = -(-total // self.block)
+        return blocks if self.waves is None else min(blocks, self.waves * cores)
+
+
+INTERPRETED = Config(16384, 1, 1)
+LARGEST_BLOCK = 65536
+
+_WORTH_TUNING = 1 << 20
+_WORTH_CHANGING = 0.98
+_ROUNDS = 3
+_WORDS_A_ROUND = 1 << 28
+_MOST_LAUNCHES = 16
+
+# Bytes a block, warps and waves. The first is the default.
+_WITH_WARPS = ((4096, 4, None), (8192, 4, None), (16384, 8, None), (4096, 4, 16), (16384, 8, 8))
+_WITHOUT_WARPS = tuple(Config(block, 1, waves) for block in (4096, 1024, 16384, LARGEST_BLOCK) for waves in (1, 4))
+
+_chosen: dict[Hashable, Config] = {}
+
+
+def candidates(job: Job) -> Sequence[Config]:
+    """The configurations worth trying on this stack, the default first."""
+    if "warps" in backends.current().lacks:
+        return _WITHOUT_WARPS
+    return [Config(size // job.pointers[0].itemsize, warps, waves) for size, warps, waves in _WITH_WARPS]
+
+
+def choose(job: Job, card: int, trial: Callable[[Config], Callable[[], object]]) -> Config | None:
+    """The best configuration, or None where it must be measured and cannot be now. `trial` makes a harmless launch."""
+    if job.layout.total < _WORTH_TUNING:
+        return candidates(job)[0]
+    loops = job.layout.loops
+    key = (
+        job.program,
+        job.pointers,
+        job.constants,
+        len(loops),
+        loops[0].stride == 1,
+        card,
+        job.layout.total.bit_length(),
+    )
+    if key not in _chosen:
+        module = backends.current().module
+        if getattr(module, "is_current_stream_capturing", bool)():
+            return None
+        repeats = max(1, min(_MOST_LAUNCHES, _WORDS_A_ROUND // job.layout.total))
+        _chosen[key] = _fastest(candidates(job), trial, repeats, module.synchronize)
+    return _chosen[key]
+
+
+def _fastest(
+    configs: Sequence[Config], trial: Callable[[Config], Callable[[], object]], repeats: int, wait: Callable[[], object]
+) -> Config:
+    launches = {}
+    for config in configs:
+        try:
+            launch = trial(config)
+            launch()
+        except TritonError:
+            # A block can outgrow a core's memory. If they all fail, the real launch reports why.
+            continue
+        launches[config] = launch
+    times = dict.fromkeys(configs, inf)
+    for _ in range(_ROUNDS):
+        for config, launch in launches.items():
+            wait()
+            start = perf_counter()
+            for _ in range(repeats):
+                launch()
+            wait()
+            times[config] = min(times[config], perf_counter() - start)
+    times[configs[0]] *= _WORTH_CHANGING
+    return min(configs, key=times.__getitem__)
