@@ -31,10 +31,11 @@ VALUES = {
 CASES = [(dtype, value) for dtype, values in VALUES.items() for value in values]
 
 
+@pytest.mark.parametrize("width", [1, 2, 4, 8, 16])
 @seeded
-@given(view=views(overlap=True), case=st.sampled_from(CASES))
-def test_fill_writes_the_view_and_nothing_else(prt, device, view, case):
-    dtype, value = case
+@given(view=views(overlap=True), data=st.data())
+def test_fill_writes_the_view_and_nothing_else(prt, device, width, view, data):
+    dtype, value = data.draw(st.sampled_from([case for case in CASES if case[0].itemsize == width]))
     buffer = noise(view.room, dtype, device)
     expected = buffer.cpu().clone()
     view.of(expected).fill_(value)

@@ -5,7 +5,6 @@ from math import inf, nan
 import pytest
 import torch
 from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.views import bits, noise, seeded, views
 
@@ -27,8 +26,9 @@ def edge_cases(dtype, device):
     return torch.tensor(values, dtype=dtype, device=device)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
 @seeded
-@given(view=views(), dtype=st.sampled_from(FLOATS))
+@given(view=views())
 def test_log_changes_the_view_and_nothing_else(prt, device, view, dtype):
     buffer = noise(view.room, dtype, device)
     before, target = buffer.clone(), view.of(buffer)
@@ -40,8 +40,9 @@ def test_log_changes_the_view_and_nothing_else(prt, device, view, dtype):
     assert torch.equal(bits(buffer), bits(before))
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
 @seeded
-@given(view=views(overlap=True), dtype=st.sampled_from(FLOATS))
+@given(view=views(overlap=True))
 def test_isfinite_is_torchs(prt, device, view, dtype):
     buffer = noise(view.room, dtype, device)
     buffer[::3], buffer[::7] = inf, nan
