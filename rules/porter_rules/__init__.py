@@ -17,3 +17,6 @@ ALL_TARGETS = tuple(TARGETS)
 
 RUNTIME_TARGETS = ("portable", "musa", "rocm", "paddle", "triton")
 """The targets whose Python output may call `porter_runtime`."""
+
+REPORTS_FROM = {"accelerator": "portable"}
+"""A target that reports, without the fix, each Python site that another target's rules find and its own leave."""

@@ -1,0 +1,39 @@
+"""The command line."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import UsageError
+from .arguments import parser
+
+CLEAN, FINDINGS, TROUBLE, INTERRUPTED = 0, 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return the exit status."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="surrogateescape" if "utf" in stream.encoding.lower() else "backslashreplace")
+    try:
+        try:
+            arguments = parser().parse_args(argv)
+            module, _, function = arguments.handler.partition(":")
+            status: int = getattr(import_module(f".{module}", __name__), function)(arguments)
+        except SystemExit as leave:
+            status = int(leave.code or CLEAN)
+        sys.stdout.flush()
+    except UsageError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return TROUBLE
+    except KeyboardInterrupt:
+        print("interrupted: each file is wholly old or wholly new; run again to finish", file=sys.stderr)
+        return INTERRUPTED
+    except OSError as error:
+        # Nothing more can be printed, and the flush at exit must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            print(f"error: {error}", file=sys.stderr)
+        return TROUBLE
+    return status

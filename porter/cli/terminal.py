@@ -1,0 +1,120 @@
+"""Coloured output, for a terminal. rich honours `NO_COLOR`."""
+
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import TextIO
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from ..findings import Finding
+from ..run import Run
+from .output import Output, label, place
+
+_PATIENCE = 0.5
+"""Seconds before a run earns a progress bar."""
+_PATCH_STYLES = (("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"), ("", ""))
+_LABEL_STYLES = {"fixable": "green", "unsafe fix": "yellow", "manual": "yellow", "blocker": "bold red"}
+
+
+def _text(source: str, style: str = "") -> Text:
+    """Source text as text: no markup, and no control character for the terminal to obey."""
+    return Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", source), style)
+
+
+def _prose(source: str, style: str = "") -> Text:
+    text = _text(source, style)
+    text.highlight_regex(r"`[^`]+`", "cyan")
+    return text
+
+
+class Terminal(Output):
+    """Writes to one terminal."""
+
+    def __init__(self, stream: TextIO) -> None:
+        super().__init__(stream)
+        self._console = Console(file=stream, highlight=False, color_system=None if os.getenv("NO_COLOR") else "auto")
+
+    def patch(self, patch: bytes) -> None:
+        lines = [line.decode(errors="replace") for line in patch.splitlines()]
+        styled = (_text(line, next(s for start, s in _PATCH_STYLES if line.startswith(start))) for line in lines)
+        self._console.print(Text("\n").join(styled), soft_wrap=True)
+
+    def findings(self, findings: Sequence[Finding]) -> None:
+        for finding in findings:
+            kind = label(finding)
+            head = Text.assemble(_text(place(finding), "bold"), " ", (finding.rule, "magenta"), " ")
+            self._console.print(head.append(f"[{kind}]", _LABEL_STYLES[kind]), soft_wrap=True)
+            self._console.print(Padding(_prose(finding.message), (0, 0, 0, 2), expand=False))
+            if finding.excerpt:
+                self._console.print(self._excerpt(finding), no_wrap=True, overflow="ellipsis")
+            if finding.remedy:
+                self._console.print(
+                    Padding(Text("help: ", "bold") + _prose(finding.remedy), (0, 0, 0, 2), expand=False)
+                )
+            self._console.print()
+
+    def _excerpt(self, finding: Finding) -> Text:
+        line = finding.excerpt.replace("\t", " ")
+        end = finding.end_column - 1 if finding.end_line == finding.line else len(line)
+        before, site, after = line[: finding.column - 1].lstrip(), line[finding.column - 1 : end], line[end:]
+        gutter = f"{finding.line:>6} | "
+        room = self._console.width - len(gutter)
+        if len(before) + len(site) > room and len(before) > room // 3:
+            before = "..." + before[-(room // 3) :]
+        marks = " " * cell_len(before) + "^" * max(min(cell_len(site), room - cell_len(before)), 1)
+        source = _text(before + site + after)
+        return Text.assemble((gutter, "blue"), source, "\n", ("| ".rjust(len(gutter)), "blue"), (marks, "red"))
+
+    def page(self, markdown: str) -> None:
+        from rich.markdown import Markdown
+
+        self._console.print(Markdown(markdown))
+
+    def table(self, heads: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        table = Table(box=None, pad_edge=False)
+        for index, head in enumerate(heads):
+            is_count = all(row[index].replace(",", "").isdecimal() for row in rows)
+            table.add_column(head, justify="right" if is_count else "left", no_wrap=index == 0)
+        for row in rows:
+            table.add_row(*map(_prose, row))
+        self._console.print(table)
+
+    def line(self, text: str, style: str = "") -> None:
+        self._console.print(_prose(text, style), soft_wrap=True)
+
+    @contextmanager
+    def progress(self, total: int) -> Iterator[Callable[[], None]]:
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+        # No thread refreshes it, since worker processes are forked while it shows.
+        columns = (BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+        bar = Progress("Porting", *columns, console=self._console, auto_refresh=False, transient=True)
+        task = bar.add_task("", total=total)
+        due = time.monotonic() + _PATIENCE
+        with ExitStack() as stack:
+
+            def tick() -> None:
+                nonlocal due
+                bar.advance(task)
+                if time.monotonic() > due:
+                    due = time.monotonic() + 0.1
+                    if not bar.live.is_started:
+                        stack.enter_context(bar)
+                    bar.refresh()
+
+            yield tick
+
+    def by_rule(self, run: Run) -> None:
+        fixed, left = (Counter(finding.rule for finding in findings) for findings in (run.fixed, run.remaining))
+        rows = [(rule, f"{fixed[rule]:,}", f"{left[rule]:,}") for rule, _ in (fixed + left).most_common()]
+        if rows:
+            self.table(("Rule", "Fixed", "Left"), rows)
+            self._console.print()

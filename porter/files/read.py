@@ -1,0 +1,19 @@
+"""Reads one file."""
+
+import os
+import stat
+
+from ..document import MAX_BYTES
+from ..errors import FileError
+
+
+def read_file(path: str) -> bytes:
+    """A regular file's bytes, cut one past the size limit so that a huge one costs nothing."""
+    try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):
+            raise FileError("is not a regular file")
+        with open(path, "rb") as stream:
+            return stream.read() if status.st_size <= MAX_BYTES else stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise FileError(f"cannot be read: {error.strerror}") from error

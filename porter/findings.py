@@ -1,0 +1,66 @@
+"""What rules hand to the engine, in every language."""
+
+from enum import Enum
+from typing import NamedTuple
+
+
+class Safety(Enum):
+    """Whether a finding's fix is applied."""
+
+    SAFE = "safe"
+    """Applied."""
+    UNSAFE = "unsafe"
+    """Applied with `--unsafe-fixes`."""
+    MANUAL = "manual"
+    """Only reported."""
+
+
+class Edit(NamedTuple):
+    """Replace the bytes from `start` up to `end`. Equal offsets insert."""
+
+    start: int
+    end: int
+    text: bytes
+
+
+class Request:
+    """A change that the language merges with others of its kind before it becomes an `Edit`."""
+
+    __slots__ = ()
+
+
+class Finding(NamedTuple):
+    """One CUDA dependency, with its fix or its remedy. Make one with `file.fix` or `file.report`."""
+
+    start: int
+    end: int
+    message: str
+    remedy: str = ""
+    edits: tuple[Edit | Request, ...] = ()
+    safety: Safety = Safety.MANUAL
+    blocker: bool = False
+    """The code cannot work on the target until somebody rewrites it."""
+
+    # The engine fills in the rest. Lines and columns count from 1, columns in characters.
+    rule: str = ""
+    path: str = ""
+    line: int = 0
+    column: int = 0
+    end_line: int = 0
+    end_column: int = 0
+    cell: int | None = None
+    excerpt: str = ""
+    """The source line on which the finding starts."""
+
+    def withheld(self, remedy: str) -> "Finding":
+        """This finding without its fix."""
+        return self._replace(edits=(), safety=Safety.MANUAL, remedy=remedy)
+
+
+class Generated(NamedTuple):
+    """A whole file that a project rule wants in the user's project."""
+
+    path: str
+    """Absolute, and inside the project's root."""
+    content: bytes
+    message: str

@@ -1,0 +1,66 @@
+"""Which language a file is in, and which classes read it."""
+
+import os
+
+from .cpp.file import CppFile
+from .document import Document
+from .python.document import PythonDocument
+from .python.file import PythonFile
+from .source import SourceFile
+
+_CPP = ".c .cc .cpp .cxx .c++ .h .hh .hpp .hxx .h++ .inl .ipp .tpp .cu .cuh .hip .mu .muh"
+_BY_SUFFIX = {
+    **dict.fromkeys(_CPP.split(), "cpp"),
+    ".py": "python",
+    ".pyi": "python",
+    ".pyw": "python",
+    ".cmake": "cmake",
+    ".mk": "make",
+    ".sh": "shell",
+    ".bash": "shell",
+    ".sbatch": "shell",
+    ".slurm": "shell",
+}
+_BY_NAME = {
+    "cmakelists.txt": "cmake",
+    "makefile": "make",
+    "gnumakefile": "make",
+    "pyproject.toml": "requirements",
+    "setup.cfg": "requirements",
+    "environment.yml": "requirements",
+    "environment.yaml": "requirements",
+}
+_FILES: dict[str, type[SourceFile]] = {"python": PythonFile, "cpp": CppFile}
+
+
+def language_of(path: str) -> str | None:
+    """The language that a file's name gives it, if Porter reads it."""
+    folder, name = os.path.split(path.lower())
+    suffix = os.path.splitext(name)[1]
+    if suffix in (".txt", ".in") and ("requirements" in name or os.path.basename(folder) == "requirements"):
+        return "requirements"
+    return _BY_NAME.get(name) or _BY_SUFFIX.get(suffix)
+
+
+def language_of_script(path: str) -> str | None:
+    """The language that the `#!` line of a file with no suffix gives it."""
+    if "." in os.path.basename(path) or not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as stream:
+            first = stream.readline(200)
+    except OSError:
+        return None
+    if not first.startswith(b"#!"):
+        return None
+    return "python" if b"python" in first else "shell" if first.split()[-1].endswith((b"/sh", b"bash")) else None
+
+
+def file_class(language: str) -> type[SourceFile]:
+    """The view that the language's rules get."""
+    return _FILES.get(language, SourceFile)
+
+
+def open_document(raw: bytes, path: str, language: str) -> Document:
+    """Decode a file as stored."""
+    return PythonDocument(raw) if language == "python" else Document(raw)

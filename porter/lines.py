@@ -1,0 +1,49 @@
+"""Byte offsets and the lines that hold them."""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+
+class Lines:
+    """The lines of some bytes. LF, CRLF and CR end a line; a form feed does not."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self.starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
+        """Where each line starts, then where the data ends."""
+        self._count = len(self.starts) if data[-1:] in b"\r\n" else len(self.starts) - 1
+
+    def number(self, offset: int) -> int:
+        """The line that holds `offset`, from 1."""
+        return bisect_right(self.starts, offset, hi=self._count)
+
+    def start(self, offset: int) -> int:
+        """Where the line that holds `offset` starts."""
+        return self.starts[self.number(offset) - 1]
+
+    def end(self, offset: int) -> int:
+        """Where the next line starts."""
+        return self.starts[min(self.number(offset), len(self.starts) - 1)]
+
+    def ending(self, offset: int) -> bytes:
+        """The line ending in use at `offset`."""
+        end = self.end(offset)
+        if self._data[end - 1 : end] not in b"\r\n":
+            end = self.start(offset)
+        tail = self._data[max(end - 2, 0) : end]
+        return b"\r\n" if tail == b"\r\n" else b"\r" if tail.endswith(b"\r") else b"\n"
+
+    def indent(self, offset: int) -> bytes:
+        """The white space that starts the line at `offset`."""
+        line = self._data[self.start(offset) : self.end(offset)]
+        return line[: len(line) - len(line.lstrip(b" \t\f"))].rpartition(b"\f")[2]
+
+    def holding(self, word: bytes) -> list[int]:
+        """The lines on which `word` stands, in order."""
+        found = []
+        at = self._data.find(word)
+        while at >= 0:
+            number = bisect_right(self.starts, at)
+            found.append(number)
+            at = self._data.find(word, self.starts[number])
+        return found

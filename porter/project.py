@@ -1,0 +1,80 @@
+"""A rule's read-only view of the files around the one that it ports."""
+
+import os
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+Question = tuple[str, str]
+"""Something that a rule asked about the project: a method's name and its argument."""
+
+
+class Project:
+    """The files below one root. Every question is recorded, so that the cache can ask it again."""
+
+    def __init__(self, root: str, overlay: Mapping[str, bytes] | None = None) -> None:
+        self.root = root
+        """Absolute: the nearest folder with `pyproject.toml`, `setup.py` or `.git`, or else the folder given."""
+        self.asked: set[Question] = set()
+        self._overlay = overlay or {}
+        self._answers: dict[Question, Any] = {}
+        self._memos: dict[Hashable, tuple[Any, set[Question]]] = {}
+
+    def read(self, path: str) -> bytes | None:
+        """The bytes of a file, or None. A relative path starts at the root."""
+        content: bytes | None = self.answer(("read", self._absolute(path)))
+        return content
+
+    def exists(self, path: str) -> bool:
+        """Whether there is a file at `path`."""
+        return bool(self.answer(("exists", self._absolute(path))))
+
+    def files(self, language: str) -> tuple[str, ...]:
+        """The absolute paths of the project's files in a language, sorted, less those that git ignores."""
+        paths: tuple[str, ...] = self.answer(("files", language))
+        return paths
+
+    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something from the project once a process, however many files need it."""
+        if key not in self._memos:
+            outer, self.asked = self.asked, set()
+            try:
+                self._memos[key] = (compute(), self.asked)
+            finally:
+                self.asked = outer
+        value: T = self._memos[key][0]
+        self.asked |= self._memos[key][1]
+        return value
+
+    def answer(self, question: Question) -> Any:
+        """Answer a question, the same way throughout a run."""
+        self.asked.add(question)
+        if question not in self._answers:
+            kind, argument = question
+            ask = {"read": self._read, "exists": self._exists, "files": self._files}[kind]
+            self._answers[question] = ask(argument)
+        return self._answers[question]
+
+    def _absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.root, path))
+
+    def _exists(self, path: str) -> bool:
+        return path in self._overlay or os.path.isfile(path)
+
+    def _read(self, path: str) -> bytes | None:
+        from .errors import FileError
+        from .files.read import read_file
+
+        try:
+            return self._overlay[path] if path in self._overlay else read_file(path)
+        except FileError:
+            return None
+
+    def _files(self, language: str) -> tuple[str, ...]:
+        from .files.walk import walk
+        from .languages import language_of
+
+        found = (entry.path for entry in walk(self.root)) if os.path.isdir(self.root) else ()
+        inside = (path for path in self._overlay if path.startswith(os.path.join(self.root, "")))
+        return tuple(sorted(path for path in {*found, *inside} if language_of(path) == language))

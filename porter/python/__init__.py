@@ -1,0 +1,1 @@
+"""Python, as `ast` nodes with byte offsets."""

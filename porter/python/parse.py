@@ -1,0 +1,91 @@
+"""Parses and verifies Python source without running it."""
+
+import ast
+import re
+import warnings
+from types import CodeType
+from typing import Any
+
+from ..errors import FileError
+
+MAX_BYTES = 4 << 20
+"""A syntax tree can take 400 times the memory of its source."""
+
+_PYTHON_2 = rb"(?m)^\s*(?:print[ \t]+[\w\"'>]|exec[ \t]+[\w\"']|raise[ \t]+\w+,)|`\w+`\s*$|\bur[\"']|\b\d+L\b| <> "
+
+
+def parse(data: bytes) -> tuple[ast.Module, bool]:
+    """The tree of UTF-8 source, and whether the running Python could read it unaided."""
+    if len(data) > MAX_BYTES:
+        raise FileError(f"is larger than the limit of {MAX_BYTES >> 20} MB for Python source; exclude it")
+    try:
+        return _tree(data), True
+    except SyntaxError as error:
+        from .newer import masked
+
+        try:
+            older = masked(data)
+            if older is not None:
+                return _tree(older), False
+        except SyntaxError:
+            pass
+        raise FileError(_cause(error, data)) from error
+
+
+def parses(data: bytes) -> bool:
+    """Whether `data` is Python."""
+    try:
+        parse(data)
+    except FileError:
+        return False
+    return True
+
+
+def fragment(source: str) -> tuple[Any, Any]:
+    """libcst's module and node for one simple statement. Importing libcst takes longer than most runs do."""
+    import libcst
+
+    module: Any = libcst.parse_module(source + "\n")
+    return module, module.body[0].body[0]
+
+
+def compile_fault(tree: ast.Module, data: bytes) -> str | None:
+    """What `compile` finds that `ast.parse` lets through, such as a repeated keyword or a late `__future__`."""
+    try:
+        try:
+            _compile(tree, 0)
+        except RecursionError:
+            # Reading a tree back has a lower depth limit than parsing has.
+            _compile(data.decode(), 0)
+    except SyntaxError as error:
+        return error.msg
+    return None
+
+
+def _tree(data: bytes) -> ast.Module:
+    if b"\r" in data:
+        data = re.sub(rb"\r(?!\n)", b"\n", data)
+    try:
+        tree = _compile(data.decode(), ast.PyCF_ONLY_AST)
+    except ValueError as error:
+        raise FileError(f"cannot be parsed: {error}") from error
+    except (RecursionError, MemoryError) as error:
+        raise FileError("is nested too deeply for Python's parser") from error
+    assert isinstance(tree, ast.Module)
+    return tree
+
+
+def _compile(source: str | ast.Module, flags: int) -> ast.AST | CodeType:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        result: ast.AST | CodeType = compile(
+            source, "<source>", "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True
+        )
+    return result
+
+
+def _cause(error: SyntaxError, data: bytes) -> str:
+    line = b"".join(data.splitlines()[(error.lineno or 1) - 1 :][:1])
+    if re.search(_PYTHON_2, line) or "leading zeros" in error.msg:
+        return f"line {error.lineno}: looks like Python 2, which Porter does not read ({error.msg})"
+    return f"line {error.lineno}: syntax error: {error.msg}"

@@ -1,0 +1,80 @@
+"""Finds the rules, and picks those that a run uses."""
+
+import os
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+import porter_rules
+
+from .declare import Rule
+from .errors import UsageError, unknown
+from .options import Options
+
+TARGETS = porter_rules.TARGETS
+
+
+def rules_in(module: ModuleType) -> Iterator[Rule]:
+    """The rules that a module declares, and for a package those of every public module below it."""
+    for value in vars(module).values():
+        if isinstance(value, Rule) and value.check.__module__ == module.__name__:
+            yield value
+    for folder in getattr(module, "__path__", ()):
+        for entry in sorted(os.listdir(folder)):
+            name, suffix = os.path.splitext(entry)
+            is_module = suffix == ".py" or os.path.isfile(os.path.join(folder, entry, "__init__.py"))
+            if is_module and name.isidentifier() and not name.startswith("_"):
+                yield from rules_in(import_module(f"{module.__name__}.{name}"))
+
+
+def by_name(rules: Iterable[Rule]) -> dict[str, Rule]:
+    """Rules in the order of their names, none twice."""
+    table: dict[str, Rule] = {}
+    for rule in sorted(rules, key=lambda rule: rule.name):
+        if table.setdefault(rule.name, rule) is not rule:
+            homes = f"{table[rule.name].check.__module__} and {rule.check.__module__}"
+            raise UsageError(f"two rules are named `{rule.name}`: in {homes}")
+        for target in rule.targets:
+            if target not in TARGETS:
+                raise unknown("target", target, TARGETS, f"rule `{rule.name}`")
+    return table
+
+
+@cache
+def _built_in() -> dict[str, Rule]:
+    return by_name(rules_in(porter_rules))
+
+
+def known_rules(options: Options) -> dict[str, Rule]:
+    """Every rule that a run with these options can name."""
+    return _built_in()
+
+
+def check_names(names: Iterable[str], options: Options, where: str) -> None:
+    """Raise unless each name is a rule or a family."""
+    rules = known_rules(options)
+    known = {*rules, *(rule.family for rule in rules.values())}
+    for name in names:
+        if name not in known:
+            raise unknown("rule", name, known, where)
+
+
+@cache
+def enabled(options: Options, language: str, whole_project: bool = False) -> tuple[Rule, ...]:
+    """The rules that run on a language. One that does not list the target only reports."""
+    borrowed = porter_rules.REPORTS_FROM.get(options.target) if language == "python" else None
+    return tuple(
+        rule
+        for rule in known_rules(options).values()
+        if language in rule.languages
+        and rule.whole_project == whole_project
+        and (options.target in rule.targets or borrowed in rule.targets)
+        and (not options.select or is_named(rule, options.select))
+        and not is_named(rule, options.ignore)
+    )
+
+
+def is_named(rule: Rule, names: tuple[str, ...]) -> bool:
+    """Whether `names` holds the rule or its family."""
+    return rule.name in names or rule.family in names

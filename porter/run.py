@@ -1,0 +1,122 @@
+"""A whole run: every job, the project rules, and the writes."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from functools import cache
+
+from . import pool, registry
+from .engine import Mode, Ported
+from .errors import FileError
+from .files.patterns import is_inside
+from .files.walk import nearest
+from .findings import Finding, Safety
+from .plan import Job, Problem
+from .project import Project
+from .work import Result, Worker
+
+Write = Callable[[str, bytes | None, bytes], None]
+
+
+@cache
+def shown(path: str, cwd: str) -> str:
+    """A path as the user would type it."""
+    return os.path.relpath(path, cwd).replace(os.sep, "/") if is_inside(path, cwd) else path
+
+
+def patch_path(job: Job) -> str:
+    """The path for a patch, which cannot be absolute or climb: from the current folder, or else from the project's."""
+    base = os.getcwd() if is_inside(job.path, os.getcwd()) else nearest(job.root, ".git") or job.root
+    return shown(job.path, base)
+
+
+class Run:
+    """What a run has found and done so far. It is whole up to the last file even after Ctrl-C.
+
+    With `write`, each change is handed to it. Without, the changes keep their contents, for a diff or a report.
+    """
+
+    def __init__(self, worker: Worker, write: Write | None = None, processes: int | None = None) -> None:
+        self.files = 0
+        self.changes: list[Result] = []
+        self.fixed: list[Finding] = []
+        self.remaining: list[Finding] = []
+        self.errors: list[Problem] = []
+        self.warnings: list[Problem] = []
+        self.mode = worker.mode
+        self._worker = worker
+        self._write = write
+        self._processes = 1 if worker.accept else processes
+        self._cwd = os.getcwd()
+
+    def go(self, jobs: Sequence[Job], tick: Callable[[], None] = lambda: None) -> None:
+        """Port the files, and call `tick` after each."""
+        # Rules read a project's other C++ and build files, so those change only once all are ported. That also
+        # puts a generated header in place before the first file that includes it.
+        held = []
+        try:
+            with closing(pool.results(jobs, self._worker, self._processes, self._warn)) as results:
+                for result in results:
+                    self.files += 1
+                    if result.job.language != "python" and result.ported.content is not None:
+                        held.append(result)
+                    else:
+                        self.take(result)
+                    tick()
+            is_ready = all([self.take(result) for result in self.generated(jobs, held)])  # noqa: C419
+            for result in held:
+                self.take(result if is_ready else Result(result.job, error="left as it was, for want of its header"))
+        finally:
+            self.changes.sort(key=lambda result: result.job.path)
+            self.errors.sort()
+            for findings in (self.fixed, self.remaining):
+                findings.sort(key=lambda finding: finding.path)
+
+    def take(self, result: Result) -> bool:
+        """Record a result and write its change. False if that failed."""
+        job, ported = result.job, result.ported
+        try:
+            if result.error:
+                raise FileError(result.error)
+            if ported.content is not None:
+                if job.is_outside:
+                    raise FileError("is a link that leads out of the given tree, and was left")
+                if self._write:
+                    self._write(job.path, result.old, ported.content)
+                    result = Result(job, Ported(needs_runtime=ported.needs_runtime))
+                self.changes.append(result)
+        except FileError as error:
+            self.errors.append(Problem(job.path, str(error)))
+            return False
+        if ported.fixed or ported.remaining:
+            path = shown(job.path, self._cwd)
+            self.fixed += [finding._replace(path=path) for finding in ported.fixed]
+            self.remaining += [finding._replace(path=path) for finding in ported.remaining]
+        return True
+
+    def generated(self, jobs: Sequence[Job], changed: Sequence[Result]) -> Iterator[Result]:
+        """The files that project rules want, where they differ from what is there."""
+        overlay = {r.job.path: r.ported.content for r in changed if r.ported.content and not r.job.is_outside}
+        done = set()
+        for job in {(job.root, job.language, job.options): job for job in jobs}.values():
+            for rule in registry.enabled(job.options, job.language, whole_project=True):
+                if (rule.name, job.root, job.options.target) in done:
+                    continue
+                done.add((rule.name, job.root, job.options.target))
+                project = Project(job.root, overlay)
+                try:
+                    wanted = list(rule.check(project, job.options))
+                except Exception as error:
+                    cause = str(error) if isinstance(error, FileError) else f"{type(error).__name__}: {error}"
+                    yield Result(job._replace(path=job.root), error=f"rule `{rule.name}` failed: {cause}")
+                    continue
+                for path, content, message in wanted:
+                    if (old := Project(job.root).read(path)) != content:
+                        found = (Finding(0, 0, message, "run `porter apply`", (), Safety.SAFE, False, rule.name),)
+                        found = (found[0]._replace(line=1, column=1, end_line=1, end_column=1),)
+                        ported = Ported(remaining=found) if self.mode is Mode.CHECK else Ported(content, found)
+                        is_outside = not is_inside(os.path.realpath(path), job.root)
+                        yield Result(job._replace(path=path, is_outside=is_outside), ported, old)
+
+    def _warn(self, message: str) -> None:
+        self.warnings.append(Problem("", message))

@@ -1,0 +1,139 @@
+"""Reads `[tool.porter]`. The nearest table wins whole, and the command line wins over it."""
+
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from . import registry
+from .errors import UsageError, unknown
+from .files.patterns import Patterns
+from .options import Options
+
+KEYS: dict[str, type] = {
+    "target": str,
+    "select": list,
+    "ignore": list,
+    "unsafe-fixes": bool,
+    "runtime-module": str,
+    "exclude": list,
+    "force-exclude": bool,
+    "per-file-ignores": dict,
+}
+_KINDS = {str: "a string", list: "a list of strings", bool: "true or false", dict: "a table"}
+
+
+class Settings(NamedTuple):
+    """What holds for the files below one folder."""
+
+    options: Options
+    excludes: tuple[Patterns, ...] = ()
+    force_exclude: bool = False
+    per_file_ignores: tuple[tuple[Patterns, tuple[str, ...]], ...] = ()
+
+    def excluded(self, path: str, is_folder: bool = False) -> bool:
+        """Whether an `exclude` pattern names the path."""
+        return any(patterns.verdict(path, is_folder) for patterns in self.excludes)
+
+    def options_for(self, path: str) -> Options:
+        """The options of one file."""
+        extra = [name for patterns, names in self.per_file_ignores if patterns.verdict(path) for name in names]
+        return self.options._replace(ignore=(*self.options.ignore, *extra)) if extra else self.options
+
+
+class SettingsFinder:
+    """Finds each folder's settings. `overrides` has the keys of the table, and holds the command line's values."""
+
+    def __init__(self, overrides: Mapping[str, Any] | None = None) -> None:
+        self._overrides = dict(overrides or {})
+        self._excludes = [Patterns(os.getcwd(), self._overrides.get("exclude", ()))]
+        self._found: dict[str, Settings] = {}
+
+    def also_exclude_below(self, folder: str) -> None:
+        """Let the command line's patterns apply below a folder that is not under the current one."""
+        self._excludes.append(Patterns(folder, self._overrides.get("exclude", ())))
+
+    def at(self, folder: str) -> Settings:
+        """The settings of an absolute folder."""
+        if folder not in self._found:
+            path = os.path.join(folder, "pyproject.toml")
+            table = read_table(path)
+            parent = os.path.dirname(folder)
+            is_inherited = table is None and parent != folder
+            self._found[folder] = self.at(parent) if is_inherited else self._settings(table or {}, folder, path)
+        return self._found[folder]
+
+    def _settings(self, table: dict[str, Any], folder: str, path: str) -> Settings:
+        _check_table(table, path)
+        values = {**table, **self._overrides}
+        # A rule that the command line selects runs, whatever the table ignores.
+        ignored = [name for name in table.get("ignore", ()) if name not in self._overrides.get("select", ())]
+        options = Options(
+            target=values.get("target", "portable"),
+            select=tuple(values.get("select", ())),
+            ignore=(*ignored, *self._overrides.get("ignore", ())),
+            unsafe_fixes=values.get("unsafe-fixes", False),
+            runtime_module=values.get("runtime-module", "porter_runtime"),
+        )
+        _check_names(table, options, path)
+        _check_names(self._overrides, options, "")
+        per_file = table.get("per-file-ignores", {})
+        return Settings(
+            options,
+            (Patterns(folder, table.get("exclude", ())), *self._excludes),
+            values.get("force-exclude", False),
+            tuple((Patterns(folder, [pattern]), tuple(names)) for pattern, names in per_file.items()),
+        )
+
+
+def read_table(path: str) -> dict[str, Any] | None:
+    """The `[tool.porter]` of a pyproject.toml, if there is one."""
+    if not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as stream:
+            data = stream.read()
+    except OSError as error:
+        raise UsageError(f"{path}: cannot be read: {error.strerror}") from error
+    if b"porter" not in data.replace(b"\0", b""):
+        return None
+    if b"\0" in data:
+        raise UsageError(f"{path}: is UTF-16; save it as UTF-8")
+    if sys.version_info >= (3, 11):
+        import tomllib
+    else:
+        import tomli as tomllib
+    try:
+        # TOML forbids a byte order mark and a lone CR, and editors write them all the same.
+        text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
+        tool = tomllib.loads(text.replace("\f", "")).get("tool")
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{path}: is not valid TOML: {error}") from error
+    table = tool.get("porter") if isinstance(tool, dict) else None
+    if table is not None and not isinstance(table, dict):
+        raise UsageError(f"{path}: `tool.porter` must be a table")
+    return table
+
+
+def _check_table(table: Mapping[str, Any], path: str) -> None:
+    for key, value in table.items():
+        if key not in KEYS:
+            raise unknown("setting", key, KEYS, path)
+        _check_kind(key, value, KEYS[key], path)
+    for pattern, names in table.get("per-file-ignores", {}).items():
+        _check_kind(f'per-file-ignores."{pattern}"', names, list, path)
+    if not all(part.isidentifier() for part in table.get("runtime-module", "_").split(".")):
+        raise UsageError(f"{path}: `runtime-module` must be an absolute module name, such as `app._porter_runtime`")
+
+
+def _check_kind(key: str, value: object, kind: type, path: str) -> None:
+    if not isinstance(value, kind) or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
+        raise UsageError(f"{path}: `{key}` must be {_KINDS[kind]}")
+
+
+def _check_names(values: Mapping[str, Any], options: Options, where: str) -> None:
+    if values.get("target", "portable") not in registry.TARGETS:
+        raise unknown("target", values["target"], registry.TARGETS, where)
+    for names in (values.get("select"), values.get("ignore"), *values.get("per-file-ignores", {}).values()):
+        if names:
+            registry.check_names(names, options, where)

@@ -1,0 +1,86 @@
+"""Applies the edits of many findings to one file."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+
+from .findings import Edit, Finding
+
+_INSERTED = 1
+_REPLACED = 2
+
+
+def own_edits(finding: Finding) -> list[Edit]:
+    """A finding's edits, without its requests."""
+    return [edit for edit in finding.edits if isinstance(edit, Edit)]
+
+
+def compatible(findings: Iterable[Finding], size: int) -> list[Finding]:
+    """The findings whose edits do not collide. The others are found again in the next pass, if they still hold."""
+    # Cell 2n stands for the gap before byte n, and cell 2n + 1 for the byte.
+    cells = bytearray(2 * size + 1)
+    taken = []
+    seen = set()
+    for finding in findings:
+        edits = own_edits(finding)
+        if finding.edits in seen or any(_collides(edit, cells) for edit in edits):
+            continue
+        for start, end, _ in edits:
+            if start == end:
+                cells[2 * start] = _INSERTED
+            else:
+                cells[2 * start + 1 : 2 * end] = bytes([_REPLACED]) * (2 * (end - start) - 1)
+        seen.add(finding.edits)
+        taken.append(finding)
+    return taken
+
+
+def _collides(edit: Edit, cells: bytearray) -> bool:
+    if edit.start == edit.end:
+        return cells[2 * edit.start] == _REPLACED
+    return any(cells[2 * edit.start + 1 : 2 * edit.end])
+
+
+def in_order(findings: Sequence[Finding], implied: Sequence[Edit]) -> list[Edit]:
+    """All edits from first to last. Where several meet at one offset, they nest as their findings do."""
+    keyed = [((edit.start, 1 if edit.start == edit.end else 3, 0, 0), edit) for edit in implied]
+    for index, finding in enumerate(findings):
+        edits = own_edits(finding)
+        first = min((edit.start for edit in edits), default=0)
+        last = max((edit.end for edit in edits), default=0)
+        for edit in edits:
+            if edit.start != edit.end:
+                keyed.append(((edit.start, 3, 0, 0), edit))
+            elif first < edit.start == last:
+                keyed.append(((edit.start, 0, -first, -index), edit))
+            else:
+                whole_lines = edit.text.endswith((b"\n", b"\r"))
+                keyed.append(((edit.start, 1 if whole_lines else 2, 0 if whole_lines else -last, index), edit))
+    keyed.sort(key=lambda pair: pair[0])
+    return [edit for _, edit in keyed]
+
+
+class Splice:
+    """The result of ordered edits, and the way back from its offsets to the input's."""
+
+    def __init__(self, data: bytes, edits: Sequence[Edit]) -> None:
+        self.edits = edits
+        self._starts: list[int] = []
+        parts = []
+        done = size = 0
+        for start, end, text in edits:
+            if not done <= start <= end <= len(data):
+                raise ValueError(f"edits overlap at byte {start}")
+            parts += [data[done:start], text]
+            self._starts.append(size + start - done)
+            size += start - done + len(text)
+            done = end
+        self.data = b"".join([*parts, data[done:]])
+
+    def origin(self, offset: int) -> int:
+        """Where `offset` was before. New text maps to the start of what it replaced."""
+        index = bisect_right(self._starts, offset) - 1
+        if index < 0:
+            return offset
+        edit = self.edits[index]
+        past = offset - self._starts[index] - len(edit.text)
+        return edit.start if past < 0 else edit.end + past

@@ -1,0 +1,172 @@
+"""Checks for a rule's tests.
+
+Every case is also checked for free: the output compiles, a second run changes nothing, the result is the same without
+the prefilter, and it is the same with CRLF, a byte order mark, tabs, and non-ASCII text before the site.
+
+Sources are dedented, and lose a leading newline. Each check takes `rule` (a name, or several with commas; None for
+all of the target's), `target`, `filename` (which gives the language), `unsafe`, and `files` (the project's other
+files, by relative path).
+"""
+
+import codecs
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from textwrap import dedent
+from typing import Any
+
+from . import registry
+from .declare import Rule
+from .engine import Mode, Ported, port
+from .files.write import replace_file
+from .findings import Finding, Safety
+from .languages import language_of
+from .options import Options
+from .plan import Plan
+from .project import Project
+from .run import Run
+from .settings import SettingsFinder
+from .work import Worker
+
+_ROOT = os.path.abspath(os.path.join(os.sep, "porter-test-project"))
+_EXAMPLE = r"(?ms)^(Before|After|Reported)(?: \(`([^`]+)`\))?:\n+```(\w*)\n(.*?)^```"
+_EXAMPLE_FILES = {
+    **dict.fromkeys(("cpp", "cuda", "c"), "example.cu"),
+    **dict.fromkeys(("sh", "bash", "shell"), "example.sh"),
+    **dict.fromkeys(("make", "makefile"), "Makefile"),
+    "python": "example.py",
+    "cmake": "CMakeLists.txt",
+    "toml": "pyproject.toml",
+    "text": "requirements.txt",
+}
+
+
+def assert_ports(before: str | bytes, after: str | bytes, **case: Any) -> list[Finding]:
+    """Check that `before` becomes `after`, and return the findings that remain."""
+    expected = _bytes(after)
+    assert _bytes(before) != expected, "before and after are the same; use assert_unchanged or assert_reports"
+    result, remaining = ported(before, **case)
+    assert result == expected, (
+        f"expected:\n{expected.decode(errors='replace')}\ngot:\n{result.decode(errors='replace')}"
+    )
+    return remaining
+
+
+def assert_unchanged(source: str | bytes, **case: Any) -> None:
+    """Check a near miss: nothing is fixed and nothing is reported."""
+    result, remaining = ported(source, **case)
+    assert result == _bytes(source), f"changed to:\n{result.decode(errors='replace')}"
+    assert not remaining, f"reported: {[finding.message for finding in remaining]}"
+
+
+def assert_reports(source: str | bytes, *words: str, **case: Any) -> list[Finding]:
+    """Check that the source stays and is reported, with each of `words` in a message or remedy."""
+    result, remaining = ported(source, **case)
+    assert result == _bytes(source), f"changed to:\n{result.decode(errors='replace')}"
+    said = "\n".join(f"{finding.message} {finding.remedy}" for finding in remaining)
+    assert remaining, "nothing was reported"
+    for word in words:
+        assert word in said, f"{word!r} is not in:\n{said}"
+    return remaining
+
+
+def ported(
+    source: str | bytes,
+    *,
+    rule: str | None = None,
+    target: str = "portable",
+    filename: str = "example.py",
+    unsafe: bool = False,
+    files: Mapping[str, str | bytes] | None = None,
+) -> tuple[bytes, list[Finding]]:
+    """The ported source and the findings that remain, after the checks that every case gets."""
+    options = Options(target=target, select=tuple(rule.split(",")) if rule else (), unsafe_fixes=unsafe)
+    registry.check_names(options.select, options, "rule=")
+    path = os.path.join(_ROOT, filename)
+    language = language_of(path)
+    assert language, f"Porter does not read {filename}"
+    others = {os.path.join(_ROOT, name): _bytes(content) for name, content in (files or {}).items()}
+
+    def run(data: bytes, prefilter: bool = True) -> tuple[bytes, Ported]:
+        project = Project(_ROOT, {**others, path: data})
+        outcome = port(data, path, language, options, project, prefilter=prefilter)
+        return data if outcome.content is None else outcome.content, outcome
+
+    data = _bytes(source)
+    result, outcome = run(data)
+    if language == "python" and result != data:
+        _assert_compiles(data, result)
+    assert run(result)[0] == result, "a second run changes the file again"
+    assert run(data, prefilter=False) == (result, outcome), "the trigger words miss a site"
+    for finding in outcome.remaining:
+        assert finding.remedy or finding.safety is Safety.SAFE, f"no remedy for: {finding.message}"
+    for name, save in _ways_to_save(data, language):
+        again, other = run(save(data))
+        assert again == save(result), f"with {name} the result is:\n{again!r}"
+        assert len(other.remaining) == len(outcome.remaining), f"with {name} other findings remain"
+    return result, list(outcome.remaining)
+
+
+def assert_examples(rule: Rule) -> None:
+    """Run the examples on a rule's page.
+
+    An example is a fenced block under `Before:` and one under `After:`, or one under `Reported:`. The label may name a
+    target or a file, as in ``Before (`--target musa`):`` or ``Reported (`setup.py`):``.
+    """
+    examples = iter(re.findall(_EXAMPLE, rule.page))
+    count = 0
+    for kind, note, fence, source in examples:
+        target = re.search(r"--target (\w+)", note)
+        case = {
+            "rule": rule.name,
+            "target": target[1] if target else rule.targets[0],
+            "filename": note if note and not note.startswith("-") else _EXAMPLE_FILES[fence],
+            "unsafe": kind == "Before",
+        }
+        if kind == "Reported":
+            assert_reports(source, **case)
+        else:
+            assert_ports(source, next(examples)[3], **case)
+        count += 1
+    assert count, f"the page of `{rule.name}` has no example"
+
+
+def port_tree(folder: str | Path, target: str = "portable", *, unsafe: bool = False) -> Run:
+    """Port a folder in place, as `porter apply` does. Checks that there is no error and no second change."""
+    runs = []
+    for _ in range(2):
+        plan = Plan([str(folder)], SettingsFinder({"target": target, "unsafe-fixes": unsafe}))
+        runs.append(run := Run(Worker(Mode.APPLY), replace_file, processes=1))
+        run.go(plan.jobs)
+        assert not plan.errors + run.errors, plan.errors + run.errors
+    assert not runs[1].changes, f"a second run changes {[result.job.path for result in runs[1].changes]}"
+    return runs[0]
+
+
+def _bytes(source: str | bytes) -> bytes:
+    return source if isinstance(source, bytes) else dedent(source).removeprefix("\n").encode()
+
+
+def _assert_compiles(before: bytes, after: bytes) -> None:
+    try:
+        compile(before, "<before>", "exec", dont_inherit=True)
+    except SyntaxError:
+        return
+    compile(after, "<after>", "exec", dont_inherit=True)
+
+
+def _ways_to_save(data: bytes, language: str) -> Iterator[tuple[str, Callable[[bytes], bytes]]]:
+    if b"\r" in data or b"\n" not in data or data.startswith(codecs.BOM_UTF8) or b"coding" in data[:200]:
+        return
+    yield "CRLF", lambda text: text.replace(b"\n", b"\r\n")
+    yield "a byte order mark", lambda text: codecs.BOM_UTF8 + text
+    if language == "python" and not re.search(rb"(?m)^(?: {4})* {1,3}\S|\t", data):
+        yield "tabs", lambda text: re.sub(rb"(?m)^(?: {4})+", lambda indent: b"\t" * (len(indent[0]) // 4), text)
+    if language == "cpp":
+        yield "non-ASCII text", lambda text: re.sub(rb"(?m)^(?=[ \t]+\w.*;$)", "/* é 漢 */".encode(), text)
+    elif not data.startswith(b"#!"):
+        yield "non-ASCII text", lambda text: "# é 漢\n\n".encode() + text
+    if language == "python" and b'"""' not in data:
+        # `ast` counts columns in bytes, so the text has to stand on the site's own line too.
+        yield "non-ASCII text on the line", lambda text: re.sub(rb"(?m)^(?=\w+ = )", "é漢 = 0; ".encode(), text)

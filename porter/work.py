@@ -1,0 +1,50 @@
+"""One job, from its path to its result. This is what a worker process runs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .engine import Mode, Ported, port
+from .errors import FileError
+from .files.read import read_file
+from .findings import Finding
+from .plan import Job
+from .project import Project
+
+
+class Result(NamedTuple):
+    """What became of one file."""
+
+    job: Job
+    ported: Ported = Ported()
+    old: bytes | None = None
+    """What was read, if it changes. None for a new file."""
+    error: str = ""
+
+
+class Worker:
+    """Ports files in memory. It writes no source: only the parent process does."""
+
+    def __init__(self, mode: Mode, accept: Callable[[Job, Finding], bool] | None = None) -> None:
+        self.mode = mode
+        self.accept = accept
+        self._projects: dict[str, Project] = {}
+
+    def __call__(self, job: Job, raw: bytes | None = None) -> Result:
+        """Port a job's file, or `raw` in its place."""
+        if job.root not in self._projects:
+            self._projects[job.root] = Project(job.root)
+        project = self._projects[job.root]
+        accept = self.accept
+        try:
+            raw = read_file(job.path) if raw is None else raw
+            ask = (lambda finding: accept(job, finding)) if accept else None
+            ported = port(raw, job.path, job.language, job.options, project, self.mode, accept=ask)
+        except FileError as error:
+            return Result(job, error=str(error))
+        except RecursionError:
+            return Result(job, error="is nested too deeply")
+        except MemoryError:
+            return Result(job, error="needs more memory than there is")
+        except Exception as error:
+            return Result(job, error=f"left as it was, after a fault in Porter: {type(error).__name__}: {error}")
+        return Result(job, ported, raw if ported.content is not None else None)

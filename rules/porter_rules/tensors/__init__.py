@@ -1,0 +1,1 @@
+"""Tensor operations that some stack gets wrong."""

@@ -1,0 +1,12 @@
+import pytest
+
+from porter import registry
+from porter.options import Options
+from porter.testing import assert_examples
+
+RULES = registry.known_rules(Options())
+
+
+@pytest.mark.parametrize("name", [name for name, rule in RULES.items() if not rule.whole_project])
+def test_the_examples_on_a_page_hold(name):
+    assert_examples(RULES[name])
