@@ -1,0 +1,1 @@
+"""`torch.nn`: layers with torch's arguments, parameter names, shapes and initial values."""

@@ -1,0 +1,238 @@
+"""`torch.nn.Module`. It is a Paddle layer too, so a host's Paddle model can hold it and train it."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import paddle
+
+from .. import places
+from ..functional._common import Tensor
+from .hooks import Hook, RemovableHandle, call_with_backward_hooks, register
+from .parameter import Buffer, Parameter
+from .state import Stateful
+
+__all__ = ["Module"]
+
+_TABLES = ("_parameters", "_buffers", "_sub_layers")
+Named = Iterator[tuple[str, Any]]
+
+
+def clear_grads(parameters: Iterable[Tensor], set_to_none: bool) -> None:
+    """Drop or zero the gradients."""
+    for parameter in parameters:
+        if parameter.grad is not None:
+            parameter.clear_gradient(not set_to_none)
+
+
+class Module(Stateful):
+    """Overrides each method that Paddle's `Layer` has under the same name but with another meaning."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.__dict__.update(_backward_hooks=OrderedDict(), _backward_pre_hooks=OrderedDict())
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._backward_hooks or self._backward_pre_hooks:
+            return call_with_backward_hooks(self, super().__call__, args, kwargs)
+        return super().__call__(*args, **kwargs)
+
+    def forward(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        held = next((table for table in _TABLES if name in self.__dict__.get(table, ())), None)
+        if isinstance(value, Parameter):
+            self._store("_parameters", name, value)
+        elif held != "_parameters" and isinstance(value, paddle.nn.Layer):
+            self._store("_sub_layers", name, value)
+        elif held is None and isinstance(value, paddle.Tensor) and isinstance(value, Buffer):
+            self.register_buffer(name, value, value.persistent)
+        elif held is None:
+            object.__setattr__(self, name, value)
+        elif value is None or (held == "_buffers" and paddle.is_tensor(value)):
+            self._store(held, name, value)
+        else:
+            raise TypeError(f"cannot assign '{type(value).__name__}' as '{name}', which is one of the module's {held}")
+
+    def _store(self, table: str, name: str, value: Any) -> None:
+        if table not in self.__dict__:
+            raise AttributeError(f"cannot assign '{name}' before Module.__init__() call")
+        for other in (self.__dict__, *(self.__dict__[other] for other in _TABLES if other != table)):
+            other.pop(name, None)
+        self.__dict__[table][name] = value
+        if name in _PADDLE_ONLY:
+            # A child named `backward` or `full` would otherwise be hidden by Paddle's method.
+            self.__dict__[name] = value
+
+    def _register(self, table: str, name: str, value: Any) -> None:
+        if not name or "." in name:
+            raise KeyError(f'a name can\'t be empty or contain ".", got: {name!r}')
+        if name not in self.__dict__.get(table, ()) and name not in _PADDLE_ONLY and hasattr(self, name):
+            raise KeyError(f"attribute '{name}' already exists")
+        self._store(table, name, value)
+
+    def register_parameter(self, name: str, param: Tensor | None) -> None:
+        if param is not None and not isinstance(param, Parameter):
+            raise TypeError(f"cannot assign '{type(param).__name__}' to parameter '{name}' (Parameter or None required)")
+        self._register("_parameters", name, param)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        if tensor is not None and not paddle.is_tensor(tensor):
+            raise TypeError(f"cannot assign '{type(tensor).__name__}' to buffer '{name}' (Tensor or None required)")
+        self._register("_buffers", name, tensor)
+        transient = self._non_persistent_buffers_set
+        (transient.discard if persistent else transient.add)(name)
+
+    def add_module(self, name: str, module: Any) -> None:
+        if module is not None and not isinstance(module, paddle.nn.Layer):
+            raise TypeError(f"{type(module).__name__} is not a Module subclass")
+        self._register("_sub_layers", name, module)
+
+    register_module = add_module
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_modules" in state:
+            # Pickled by torch itself.
+            Module.__init__(self)
+            state = {**state, "_sub_layers": state["_modules"]}
+            state["_non_persistable_buffer_names_set"] = state.get("_non_persistent_buffers_set", set())
+        self.__dict__.update(state)
+        for name, value in self._parameters.items():
+            if value is not None and not isinstance(value, Parameter):
+                # Paddle pickles a parameter as a plain tensor. Tied weights must become one parameter again.
+                self._parameters[name] = vars(value).setdefault("_parameter", Parameter(value, not value.stop_gradient))
+
+    def _get_name(self) -> str:
+        return type(self).__name__
+
+    def _named(self, table: str, prefix: str, recurse: bool, remove_duplicate: bool) -> Named:
+        seen = set()
+        for path, module in self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]:
+            for name, value in getattr(module, table).items():
+                if value is not None and not (remove_duplicate and id(value) in seen):
+                    seen.add(id(value))
+                    yield f"{path}.{name}" if path else name, value
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True, *, include_sublayers: bool = True
+    ) -> Named:
+        return self._named("_parameters", prefix, recurse and include_sublayers, remove_duplicate)
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True, *, include_sublayers: bool = True
+    ) -> Named:
+        return self._named("_buffers", prefix, recurse and include_sublayers, remove_duplicate)
+
+    def parameters(self, recurse: bool = True, *, include_sublayers: bool = True) -> Iterator[Tensor]:
+        return (value for _, value in self.named_parameters(recurse=recurse and include_sublayers))
+
+    def buffers(self, recurse: bool = True, *, include_sublayers: bool = True) -> Iterator[Tensor]:
+        return (value for _, value in self.named_buffers(recurse=recurse and include_sublayers))
+
+    def train(self, mode: bool = True) -> Any:
+        if not isinstance(mode, bool):
+            raise ValueError("training mode is expected to be boolean")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Any:
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Any:
+        for parameter in self.parameters():
+            parameter.stop_gradient = not requires_grad
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        clear_grads(self.parameters(), set_to_none)
+
+    @property
+    def _forward_hooks(self) -> Any:
+        return self._forward_post_hooks
+
+    def register_full_backward_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        return register(self._backward_hooks, hook, prepend)
+
+    def register_full_backward_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+        return register(self._backward_pre_hooks, hook, prepend)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:
+        for child in self.children() if recurse else ():
+            child._apply(fn) if isinstance(child, Module) else Module._apply(child, fn)
+        with paddle.no_grad():
+            for parameter in self._parameters.values():
+                if parameter is not None:
+                    _convert_parameter(parameter, fn)
+        for name, buffer in self._buffers.items():
+            if buffer is not None:
+                setattr(self, name, fn(buffer))
+        return self
+
+    def to(self, *args: Any, **kwargs: Any) -> Any:
+        device, dtype = kwargs.get("device"), kwargs.get("dtype")
+        for argument in (*args, kwargs.get("tensor")):
+            if isinstance(argument, paddle.Tensor):
+                device, dtype = argument.place, argument.dtype
+            elif isinstance(argument, paddle.dtype):
+                dtype = argument
+            elif argument is not None and not isinstance(argument, bool):
+                device = argument
+        if dtype is not None and "float" not in str(dtype) and "complex" not in str(dtype):
+            raise TypeError(f"nn.Module.to only accepts floating point or complex dtypes, but got {dtype}")
+        target = None if device is None else places.place(device)
+
+        def convert(tensor: Tensor) -> Tensor:
+            if dtype not in (None, tensor.dtype) and (tensor.is_floating_point() or tensor.is_complex()):
+                tensor = tensor.astype(dtype)
+            return tensor if target is None else tensor.to(target, blocking=True)
+
+        return self._apply(convert)
+
+    def to_empty(self, *, device: Any, recurse: bool = True) -> Any:
+        return self.to(device)
+
+    def type(self, dst_type: Any) -> Any:
+        return self._apply(lambda tensor: tensor.astype(dst_type))
+
+    def cuda(self, device: Any = None) -> Any:
+        return self.to("cuda" if device is None else device)
+
+    def cpu(self) -> Any:
+        return self.to("cpu")
+
+    def float(self) -> Any:
+        return self.to(paddle.float32)
+
+    def double(self) -> Any:
+        return self.to(paddle.float64)
+
+    def half(self) -> Any:
+        return self.to(paddle.float16)
+
+    def bfloat16(self) -> Any:
+        return self.to(paddle.bfloat16)
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        from ..compiler import compile
+
+        self.forward = compile(self.forward, *args, **kwargs)  # type: ignore[method-assign]
+
+
+_PADDLE_ONLY = frozenset({"astype", "backward", "float16", "full", "full_name", "load_dict", "set_dict", "sublayers"})
+
+
+def _convert_parameter(parameter: Tensor, convert: Callable[[Tensor], Tensor]) -> None:
+    """Convert in place, so that optimizers and tied layers still hold the same object."""
+    data, grad = parameter.detach(), parameter.grad
+    converted = convert(data)
+    if converted is data:
+        return
+    if grad is not None:
+        grad = convert(grad.detach().clone())
+        parameter.clear_gradient(False)
+    parameter.data = converted
+    if grad is not None:
+        parameter.grad = grad
