@@ -93,6 +93,11 @@ def port(
     return Ported(content, tuple(sorted(history.fixed, key=_position)), tuple(remaining), needs_runtime)
 
 
+def is_due(finding: Finding, options: Options) -> bool:
+    """Whether `porter apply` makes this finding's fix."""
+    return finding.safety is Safety.SAFE or (finding.safety is Safety.UNSAFE and options.unsafe_fixes)
+
+
 def _position(finding: Finding) -> tuple[int, int, str]:
     return finding.start, -finding.end, finding.rule
 
@@ -149,8 +154,7 @@ class _History:
         return self._document.locate(finding._replace(start=start, end=end, edits=()))
 
     def due(self, findings: list[Finding], options: Options) -> list[Finding]:
-        allowed = (Safety.SAFE, Safety.UNSAFE) if options.unsafe_fixes else (Safety.SAFE,)
-        return [finding for finding in findings if finding.safety in allowed and self._accepted(finding)]
+        return [finding for finding in findings if is_due(finding, options) and self._accepted(finding)]
 
     def add(self, splice: Splice, taken: list[Finding]) -> None:
         self.fixed += map(self.place, taken)

@@ -1,14 +1,16 @@
 """A whole run: every job, the project rules, and the writes."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from functools import cache
 
 from . import pool, registry
-from .engine import Mode, Ported
+from .cache import Cache
+from .engine import Mode, Ported, is_due
 from .errors import FileError
 from .files.patterns import is_inside
+from .files.read import read_file
 from .files.walk import nearest
 from .findings import Finding, Safety
 from .plan import Job, Problem
@@ -16,6 +18,8 @@ from .project import Project
 from .work import Result, Worker
 
 Write = Callable[[str, bytes | None, bytes], None]
+
+_WHOLE_FILE = Finding(0, 0, "", "run `porter apply`", safety=Safety.SAFE, line=1, column=1, end_line=1, end_column=1)
 
 
 @cache
@@ -55,7 +59,7 @@ class Run:
         # puts a generated header in place before the first file that includes it.
         held = []
         try:
-            with closing(pool.results(jobs, self._worker, self._processes, self._warn)) as results:
+            with closing(self._results(jobs)) as results:
                 for result in results:
                     self.files += 1
                     if result.job.language != "python" and result.ported.content is not None:
@@ -112,11 +116,34 @@ class Run:
                     continue
                 for path, content, message in wanted:
                     if (old := Project(job.root).read(path)) != content:
-                        found = (Finding(0, 0, message, "run `porter apply`", (), Safety.SAFE, False, rule.name),)
-                        found = (found[0]._replace(line=1, column=1, end_line=1, end_column=1),)
+                        found = (_WHOLE_FILE._replace(message=message, rule=rule.name),)
                         ported = Ported(remaining=found) if self.mode is Mode.CHECK else Ported(content, found)
                         is_outside = not is_inside(os.path.realpath(path), job.root)
                         yield Result(job._replace(path=path, is_outside=is_outside), ported, old)
+
+    def _results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
+        caches = {root: Cache(root) for root in {job.root for job in jobs}} if self._worker.cached else {}
+        unknown = []
+        for job in jobs:
+            if known := self._remembered(job, caches.get(job.root)):
+                yield Result(job, known)
+            else:
+                unknown.append(job)
+        with closing(pool.results(unknown, self._worker, self._processes, self._warn)) as results:
+            for result in results:
+                if result.entry:
+                    caches[result.job.root].put(result.job, result.entry)
+                yield result
+        for entries in caches.values():
+            entries.save()
+
+    def _remembered(self, job: Job, entries: Cache | None) -> Ported | None:
+        try:
+            known = entries.get(job, read_file(job.path)) if entries and job in entries else None
+        except FileError:
+            return None
+        has_work = known and self.mode is not Mode.CHECK and any(is_due(f, job.options) for f in known.remaining)
+        return None if has_work else known
 
     def _warn(self, message: str) -> None:
         self.warnings.append(Problem("", message))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from . import cache
 from .engine import Mode, Ported, port
 from .errors import FileError
 from .files.read import read_file
@@ -19,13 +20,16 @@ class Result(NamedTuple):
     old: bytes | None = None
     """What was read, if it changes. None for a new file."""
     error: str = ""
+    entry: str = ""
+    """What the cache should remember."""
 
 
 class Worker:
     """Ports files in memory. It writes no source: only the parent process does."""
 
-    def __init__(self, mode: Mode, accept: Callable[[Job, Finding], bool] | None = None) -> None:
+    def __init__(self, mode: Mode, accept: Callable[[Job, Finding], bool] | None = None, cached: bool = False) -> None:
         self.mode = mode
+        self.cached = cached
         self.accept = accept
         self._projects: dict[str, Project] = {}
 
@@ -34,6 +38,7 @@ class Worker:
         if job.root not in self._projects:
             self._projects[job.root] = Project(job.root)
         project = self._projects[job.root]
+        project.asked.clear()
         accept = self.accept
         try:
             raw = read_file(job.path) if raw is None else raw
@@ -47,4 +52,7 @@ class Worker:
             return Result(job, error="needs more memory than there is")
         except Exception as error:
             return Result(job, error=f"left as it was, after a fault in Porter: {type(error).__name__}: {error}")
-        return Result(job, ported, raw if ported.content is not None else None)
+        if ported.content is not None:
+            return Result(job, ported, raw)
+        is_plain = self.cached and not any(finding.edits for finding in ported.remaining)
+        return Result(job, ported, entry=cache.entry(job, raw, ported, project) if is_plain else "")

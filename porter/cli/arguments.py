@@ -43,6 +43,7 @@ def _add_selection(command: argparse.ArgumentParser) -> None:
     add("--exclude", action="extend", type=_names, metavar="PATTERNS", help="skip paths, in .gitignore's syntax")
     add("--force-exclude", action="store_true", default=None, help="skip excluded paths even when they are named")
     add("-j", "--jobs", type=_count, metavar="N", help="processes to use (default: all cores, where that pays)")
+    add("--no-cache", action="store_true", help="neither read nor write the cache of unchanged files")
     add("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
 
 

@@ -4,9 +4,11 @@ import os
 import sys
 from argparse import Namespace
 from importlib import import_module
+from importlib.util import find_spec
 
 from .. import registry
-from ..errors import UsageError, unknown
+from ..bundled import runtime_module
+from ..errors import unknown
 from ..options import Options
 from ..pages import page, targets_of
 from ..settings import SettingsFinder
@@ -40,11 +42,6 @@ def rule(arguments: Namespace) -> int:
 
 
 def doctor(arguments: Namespace) -> int:
-    """Let the runtime that is installed beside Porter describe itself."""
-    try:
-        module = import_module("porter_runtime.doctor")
-    except ModuleNotFoundError as error:
-        raise UsageError(
-            "porter-runtime is not installed beside Porter; run `python -m porter_runtime` where your code runs"
-        ) from error
-    return int(module.main())
+    """Let the runtime describe itself: the installed one, or else Porter's own copy."""
+    is_installed = find_spec("porter_runtime") is not None
+    return int((import_module("porter_runtime.doctor") if is_installed else runtime_module("doctor")).main())

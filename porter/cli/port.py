@@ -62,7 +62,7 @@ def _port_paths(arguments: Namespace, mode: Mode) -> Run:
         write = lambda path, _, new: copy.write(path, new)  # noqa: E731
     else:
         plan = Plan(paths, settings)
-    run = Run(Worker(mode), write, arguments.jobs)
+    run = Run(Worker(mode, cached=not arguments.no_cache), write, arguments.jobs)
     run.errors += plan.errors
     run.warnings += plan.warnings
     with output_for(sys.stderr).progress(len(plan.jobs)) as tick:

@@ -9,7 +9,7 @@ from .patterns import Patterns
 _NEVER = frozenset(
     {
         *(".git", ".hg", ".svn", ".tox", ".nox", ".venv", ".eggs", ".ipynb_checkpoints", "__pycache__"),
-        *(".mypy_cache", ".ruff_cache", ".pytest_cache", ".porter_cache", "node_modules", "site-packages"),
+        *(".mypy_cache", ".ruff_cache", ".pytest_cache", "node_modules", "site-packages"),
     }
 )
 
