@@ -1,0 +1,1 @@
+"""Device strings, `.cuda()` and `.is_cuda`."""
