@@ -70,7 +70,7 @@ def log(dtype: torch.dtype, goal: float | None) -> Iterator[Row]:
     torch.testing.assert_close(x, source.log())
 
     def on_fresh_input(call: Call) -> float:
-        # Repeated logarithms end in NaN, which takes a shorter path. The copy also pushes `x` out of the cache.
+        # Repeated logarithms end in NaN, which takes a shorter path.
         events = [(torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)) for _ in range(20)]
         for start, end in events:
             x.copy_(source)

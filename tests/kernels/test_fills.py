@@ -171,5 +171,7 @@ def test_offsets_past_2_to_the_31(load, device, lacks):
     rows.fill_(1)
     prt.ops.fill_(rows[:, 8:40], 7)
     assert rows.tolist() == [[1] * 8 + [7] * 32 + [1] * 24] * 5
+    prt.ops.zero_(rows[::2, 0])
+    assert rows[:, 0].tolist() == [0, 1, 0, 1, 0]
     reaches = [job.layout.reach for job in prt.launches]
-    assert max(reaches) < 2**31 if lacks else reaches == [2**32 + 32]
+    assert max(reaches) < 2**31 if lacks else reaches == [2**32 + 32, 2**32 + 1]

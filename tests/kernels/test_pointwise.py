@@ -66,7 +66,7 @@ def test_zeros_infinities_and_subnormals(prt, device, launches, dtype):
 def test_a_tuning_trial_of_log_changes_nothing(prt, device, launches, dtype):
     values = noise(20000, dtype, device)
     before = values.clone()
-    prt.kernels.operators._run(prt.kernels.jobs.log_, (values,), (1,), (1,))
+    prt.kernels.plans.run(prt.kernels.jobs.log_, (values,), (1,), (1,))
     assert launches
     assert torch.equal(bits(values), bits(before))
 
@@ -79,6 +79,14 @@ def test_other_types_go_to_torch(prt, device, launches):
         prt.log_(torch.arange(2, device=device))
     with pytest.raises(TypeError, match="must be Tensor"):
         prt.isfinite(1.0)
+    assert not launches
+
+
+def test_a_tensor_with_no_memory_goes_to_torch(prt, device, launches):
+    zeros = torch._efficientzerotensor(3, device=device)
+    assert prt.isfinite(zeros).tolist() == [True] * 3
+    with pytest.raises(RuntimeError, match="immutable"):
+        prt.ops.fill_(zeros, 1)
     assert not launches
 
 

@@ -1,7 +1,8 @@
 """Triton kernels for operators that a stack lacks, and the choice between them and the native ones.
 
     operators   which tensors a kernel may take, and what torch must be told afterwards
-    launch      plans, made once for each shape, and the two ways to start them
+    plans       one remembered launch for each shape
+    launch      the two ways to start a kernel
     jobs        what each kernel needs to know about a tensor
     layout      a view's memory as a few nested loops
     tuning      the choice of block size and grid

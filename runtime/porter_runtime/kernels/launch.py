@@ -1,6 +1,6 @@
-"""Plans: launches with everything worked out but the addresses and the value."""
+"""Starts kernels: directly on NVIDIA, and through Triton's public interface everywhere else."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 from typing import Any
@@ -11,6 +11,7 @@ from .. import backends
 from ..errors import UnsupportedError
 from .jobs import Job
 from .layout import MAX_RANK
+from .plans import Plan
 
 try:
     import triton
@@ -22,12 +23,10 @@ except ImportError as error:
 
 from . import programs, tuning
 
-Plan = Callable[[Sequence[torch.Tensor], Sequence[int]], object]
-
 _BACKEND = backends.current()
 _INTERPRETED = not isinstance(programs.fill, triton.JITFunction)
 _NARROW_REACH = 2**31 - tuning.LARGEST_BLOCK
-# Starting a compiled kernel directly takes a third of the host time, but Triton may change how that is done.
+# Starting a compiled kernel directly skips Triton's binding of arguments, but the convention is not public.
 _KNOWN_LAUNCHER = triton.__version__.split(".")[:2] in (["3", "6"], ["3", "7"], ["3", "8"], ["3", "9"])
 
 
@@ -59,9 +58,11 @@ def _guard(device: torch.device) -> AbstractContextManager[Any]:
 def _cores(device: torch.device) -> int:
     if _INTERPRETED:
         return 2
-    if device.type == "cpu":
-        return int(torch.get_num_threads())
-    return int(getattr(_BACKEND, "cores", None) or _BACKEND.module.get_device_properties(device).multi_processor_count)
+    try:
+        return int(_BACKEND.cores or _BACKEND.module.get_device_properties(device.index).multi_processor_count)
+    except AttributeError:
+        # The count only caps the grid, so a guess costs speed and nothing else.
+        return 32
 
 
 def _arguments(job: Job, config: tuning.Config) -> tuple[int, ...]:
@@ -97,19 +98,13 @@ def _quickest(job: Job, config: tuning.Config, sample: Sequence[torch.Tensor], t
     )
     # Reading `run` loads the binary, which sets `function`.
     start, function, metadata = kernel.run, kernel.function, kernel.packed_metadata
-    current_card, stream_of, address = (
-        torch._C._cuda_getDevice,
-        torch._C._cuda_getCurrentRawStream,
-        torch.Tensor.data_ptr,
-    )
+    current_card, stream_of = torch._C._cuda_getDevice, torch._C._cuda_getCurrentRawStream
 
     def plan(tensors: Sequence[torch.Tensor], scalars: Sequence[int]) -> None:
         if current_card() != card:
             guarded(tensors, scalars)
         else:
-            stream = stream_of(card)
-            start(
-                grid, 1, 1, stream, function, metadata, None, None, None, *map(address, tensors), *scalars, *arguments
-            )
+            addresses = map(torch.Tensor.data_ptr, tensors)
+            start(grid, 1, 1, stream_of(card), function, metadata, None, None, None, *addresses, *scalars, *arguments)
 
     return plan

@@ -1,9 +1,8 @@
 """The kernels as torch operators. Each declines, having changed nothing, what it cannot do exactly as torch does."""
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from collections.abc import Callable
 from numbers import Number
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 from torch import Tensor, strided
@@ -13,20 +12,15 @@ from torch.autograd.graph import increment_version
 from torch.compiler import is_dynamo_compiling
 
 from .. import backends
-from . import jobs
-from .layout import innermost_first, may_overlap
-
-if TYPE_CHECKING:
-    from .launch import Plan
+from . import jobs, plans
+from .layout import may_overlap
 
 _BACKEND = backends.current()
 _DEVICE_TYPE = _BACKEND.device_type
 _PLAIN = (Tensor, torch.nn.Parameter)
+# The concrete types come first, as they are much quicker to test.
 _NUMBERS = (int, float, complex, Number)
 _LOG_TYPES = frozenset(jobs.EXPONENTS) - ({torch.float64} if "float64" in _BACKEND.lacks else set())
-_MOST_PLANS = 4096
-
-_plans: dict[Hashable, "Plan"] = {}
 
 
 def unobserved() -> bool:
@@ -98,18 +92,14 @@ def isfinite(tensor: Any) -> Tensor | None:
 
 
 def _fill(tensor: Tensor, value: Any) -> bool:
-    if not _is_raw(tensor):
-        return False
     words = jobs.pattern(tensor.dtype, value, repr(value))
-    _run(jobs.fill, (tensor,), words, words)
-    return True
+    return _is_raw(tensor) and plans.run(jobs.fill, (tensor,), words, words)
 
 
 def _log(tensor: Tensor) -> bool:
-    if not _is_raw(tensor) or (not tensor.is_contiguous() and may_overlap(tensor.shape, tensor.stride())):
+    if not tensor.is_contiguous() and may_overlap(tensor.shape, tensor.stride()):
         return False
-    _run(jobs.log_, (tensor,), (0,), (1,))
-    return True
+    return _is_raw(tensor) and plans.run(jobs.log_, (tensor,), (0,), (1,))
 
 
 def _empty_mask(tensor: Tensor) -> Tensor:
@@ -118,48 +108,7 @@ def _empty_mask(tensor: Tensor) -> Tensor:
 
 def _isfinite(tensor: Tensor) -> Tensor:
     result = _empty_mask(tensor)
-    _run(jobs.isfinite, (tensor, result), (), ())
-    return result
-
-
-def _run(
-    describe: Callable[..., jobs.Job], tensors: Sequence[Tensor], scalars: Sequence[int], trial: Sequence[int]
-) -> None:
-    first = tensors[0]
-    # Triton compiles for whether an address is a multiple of 16.
-    key: tuple[Any, ...] = (
-        describe,
-        first.dtype,
-        first.get_device(),
-        first.shape,
-        first.stride(),
-        first.data_ptr() % 16,
-    )
-    if len(tensors) > 1:
-        key += (tensors[1].stride(), tensors[1].data_ptr() % 16)
-    plan = _plans.get(key)
-    if plan is None:
-        if not first.numel():
-            return
-        from . import launch
-
-        job = describe(*tensors)
-        plan, final = (
-            launch.prepare(job, tensors, trial) if launch.fits(job) else (partial(_halve, describe, trial), False)
-        )
-        if final:
-            if len(_plans) >= _MOST_PLANS:
-                _plans.clear()
-            _plans[key] = plan
-    plan(tensors, scalars)
-
-
-def _halve(
-    describe: Callable[..., jobs.Job], trial: Sequence[int], tensors: Sequence[Tensor], scalars: Sequence[int]
-) -> None:
-    outermost = innermost_first(tensors[-1].shape, tensors[-1].stride())[-1]
-    for parts in zip(*(tensor.detach().chunk(2, outermost) for tensor in tensors), strict=True):
-        _run(describe, parts, scalars, trial)
+    return result if plans.run(jobs.isfinite, (tensor, result), (), ()) else tensor.isfinite()
 
 
 # The namespace is the package's, so that two vendored copies can live in one process.

@@ -9,8 +9,6 @@ from math import inf
 from time import perf_counter
 from typing import NamedTuple
 
-from triton.errors import TritonError
-
 from .. import backends
 from .jobs import Job
 
@@ -25,21 +23,23 @@ class Config(NamedTuple):
 
     def grid(self, total: int, cores: int) -> int:
         """How many programs to start."""
-        blocks = -(-total // self.block)
-        return blocks if self.waves is None else min(blocks, self.waves * cores)
+        return min(-(-total // self.block), self.waves * cores if self.waves else _MOST_PROGRAMS)
 
 
 INTERPRETED = Config(16384, 1, 1)
 LARGEST_BLOCK = 65536
 
+# AMD counts a grid's threads in 32 bits.
+_MOST_PROGRAMS = 1 << 22
 _WORTH_TUNING = 1 << 20
-_WORTH_CHANGING = 0.98
-_ROUNDS = 3
+# Back-to-back launches find the cache warm, which flatters capped grids by up to 4%.
+_WORTH_CHANGING = 0.95
+_ROUNDS = 5
 _WORDS_A_ROUND = 1 << 28
 _MOST_LAUNCHES = 16
 
 # Bytes a block, warps and waves. The first is the default.
-_WITH_WARPS = ((4096, 4, None), (8192, 4, None), (16384, 8, None), (4096, 4, 16), (16384, 8, 8))
+_WITH_WARPS = ((4096, 4, None), (4096, 8, None), (16384, 8, None), (4096, 4, 16), (8192, 8, 8))
 _WITHOUT_WARPS = tuple(Config(block, 1, waves) for block in (4096, 1024, 16384, LARGEST_BLOCK) for waves in (1, 4))
 
 _chosen: dict[Hashable, Config] = {}
@@ -56,16 +56,8 @@ def choose(job: Job, card: int, trial: Callable[[Config], Callable[[], object]])
     """The best configuration, or None where it must be measured and cannot be now. `trial` makes a harmless launch."""
     if job.layout.total < _WORTH_TUNING:
         return candidates(job)[0]
-    loops = job.layout.loops
-    key = (
-        job.program,
-        job.pointers,
-        job.constants,
-        len(loops),
-        loops[0].stride == 1,
-        card,
-        job.layout.total.bit_length(),
-    )
+    loops, bucket = job.layout.loops, job.layout.total.bit_length()
+    key = (job.program, job.pointers, job.constants, len(loops), loops[0].stride == 1, card, bucket)
     if key not in _chosen:
         module = backends.current().module
         if getattr(module, "is_current_stream_capturing", bool)():
@@ -83,8 +75,9 @@ def _fastest(
         try:
             launch = trial(config)
             launch()
-        except TritonError:
-            # A block can outgrow a core's memory. If they all fail, the real launch reports why.
+        except Exception:
+            # A block can outgrow a core's memory, which each vendor reports in its own way. If they all fail, the
+            # real launch says why.
             continue
         launches[config] = launch
     times = dict.fromkeys(configs, inf)
