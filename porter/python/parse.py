@@ -14,22 +14,34 @@ MAX_BYTES = 4 << 20
 _PYTHON_2 = rb"(?m)^\s*(?:print[ \t]+[\w\"'>]|exec[ \t]+[\w\"']|raise[ \t]+\w+,)|`\w+`\s*$|\bur[\"']|\b\d+L\b| <> "
 
 
-def parse(data: bytes) -> tuple[ast.Module, bool]:
-    """The tree of UTF-8 source, and whether the running Python could read it unaided."""
+def parse(data: bytes) -> ast.Module:
+    """The tree of UTF-8 source."""
     if len(data) > MAX_BYTES:
         raise FileError(f"is larger than the limit of {MAX_BYTES >> 20} MB for Python source; exclude it")
     try:
-        return _tree(data), True
+        return _tree(data)
     except SyntaxError as error:
-        from .newer import masked
+        return _newer_tree(data, error)
 
+
+def _newer_tree(data: bytes, first: SyntaxError) -> ast.Module:
+    from . import newer
+
+    try:
+        older = newer.masked(data, parse)
+    except (FileError, RecursionError):
+        raise FileError(_cause(first, data)) from first
+    while True:
         try:
-            older = masked(data)
-            if older is not None:
-                return _tree(older), False
-        except SyntaxError:
-            pass
-        raise FileError(_cause(error, data)) from error
+            tree = _tree(older)
+        except SyntaxError as error:
+            before, older = older, newer.without_new_stars(older, error.lineno or 1)
+            if older == before:
+                keeps_lines = older.count(b"\n") == data.count(b"\n")
+                raise FileError(_cause(error if keeps_lines else first, data)) from error
+        else:
+            newer.restore_lines(tree, older, data)
+            return tree
 
 
 def parses(data: bytes) -> bool:

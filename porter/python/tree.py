@@ -27,7 +27,7 @@ class Tree:
     """The parsed file. Parents are recorded as nodes are reached."""
 
     def __init__(self, data: bytes, lines: Lines) -> None:
-        self.root, self.is_native = parse(data)
+        self.root = parse(data)
         self._data = data
         self._lines = lines
         self._parents: dict[ast.AST, ast.AST | None] = {self.root: None}
@@ -114,7 +114,7 @@ class Tree:
         fields = [field for piece in strings.pieces(self._data, *self.span(node)) for field in piece.fields]
         for holder, field in zip(self._holders(node), fields, strict=True):
             source = b"(" + self._data[field.start : field.end] + b")"
-            statement = parse(source)[0].body[0]
+            statement = parse(source).body[0]
             assert isinstance(statement, ast.Expr)
             line = self._lines.number(field.start)
             shift = field.start - 1 - self._lines.start(field.start)
