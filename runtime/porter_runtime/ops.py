@@ -147,6 +147,6 @@ def zero_(input: Any) -> Any:
 
 
 @_method
-def fill_(input: Any, /, value: Any) -> Any:
+def fill_(input: Any, value: Any) -> Any:
     """`input.fill_(value)`. Returns `input`."""
     return input if "fill_" in _WANTED and operators.fill_(input, value) else input.fill_(value)

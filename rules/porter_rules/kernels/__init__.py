@@ -1,0 +1,1 @@
+"""Operators that the runtime carries kernels or quicker forms for."""
