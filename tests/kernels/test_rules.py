@@ -66,7 +66,7 @@ def test_near_misses(line):
 def test_an_imported_function_is_ported_at_its_import():
     assert_ports(
         "from torch import isfinite, nn, zeros as blank\n\ny = isfinite(blank(3))\n",
-        "from torch import nn\nfrom porter_runtime import isfinite\nfrom porter_runtime.ops import zeros as blank\n"
+        "from porter_runtime import isfinite\nfrom porter_runtime.ops import zeros as blank\nfrom torch import nn\n"
         "\ny = isfinite(blank(3))\n",
         **KERNELS,
     )
@@ -78,6 +78,7 @@ def test_a_star_import():
         "import porter_runtime as prt\nfrom torch import *\n\ny = prt.ops.zeros(3)\n",
         **KERNELS,
     )
+    assert_reports("from torch import *\nfrom numpy import *\n\ny = zeros(3)\n", "torch's", **KERNELS)
 
 
 def test_a_function_that_is_passed_on_is_an_unsafe_fix():

@@ -29,13 +29,20 @@ def redirect(node: ast.Attribute | ast.Name | ast.alias, file: PythonFile, opera
     name = node.attr if isinstance(node, ast.Attribute) else node.id
     if not isinstance(node.ctx, ast.Load) or not (name in operators.functions or name in operators.methods):
         return
-    meanings = file.candidates(node, aliases=isinstance(node, ast.Attribute))
-    if f"torch.Tensor.{name}" in meanings or (name in operators.functions and f"torch.{name}" in meanings):
+    if isinstance(node, ast.Attribute):
+        meanings = file.candidates(node)
+    else:
         # A name with a binding is ported at its import.
-        if isinstance(node, ast.Attribute) or not file.bindings(node):
-            yield from _function(node, name, file, operators, certain=len(meanings) == 1)
+        meanings = [] if file.bindings(node) else [f"{module}.{name}" for module in file.memo(_star_imports)]
+    if f"torch.Tensor.{name}" in meanings or (name in operators.functions and f"torch.{name}" in meanings):
+        yield from _function(node, name, file, operators, certain=len(meanings) == 1)
     elif isinstance(node, ast.Attribute) and name in operators.methods and _may_be_tensor(node, file):
         yield from _method(node, file, operators)
+
+
+def _star_imports(file: PythonFile) -> list[str]:
+    imports = (node for node in file.nodes_with("import") if isinstance(node, ast.ImportFrom))
+    return ["." * node.level + (node.module or "") for node in imports if node.names[0].name == "*"]
 
 
 def _imported(alias: ast.alias, file: PythonFile, operators: Operators) -> Iterator[Finding]:
@@ -66,7 +73,7 @@ def _method(node: ast.Attribute, file: PythonFile, operators: Operators) -> Iter
         fits = operators.methods[node.attr] in (None, len(call.args) + len(call.keywords))
         if fits and not _stays_on_the_host(call, file):
             yield file.fix(call, message, file.member_to_call(call, file.runtime + helper))
-    elif not _is_self(node.value) and not _is_only_compared(node, file):
+    elif not (_is_self(node.value) or file.resolve(node) or _is_only_compared(node, file)):
         remedy = f"if this is a tensor's method, use `functools.partial({file.options.runtime_module}{helper}, tensor)`"
         yield file.report(node, message, remedy)
 
@@ -114,8 +121,7 @@ def _may_be_tensor(method: ast.Attribute, file: PythonFile) -> bool:
     if _is_self(receiver):
         return not _class_defines(method, method.attr, file)
     name = file.resolve(receiver, aliases=False) or ""
-    is_library = f"{name}.".startswith(("torch.", "numpy.", "jax.", "triton.", f"{file.options.runtime_module}."))
-    return not (is_library or name.isidentifier())
+    return not (name.isidentifier() or f"{name}.".startswith(("torch.", f"{file.options.runtime_module}.")))
 
 
 def _implements(call: ast.Call, name: str, file: PythonFile) -> bool:
