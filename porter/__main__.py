@@ -1,6 +1,7 @@
 """`porter` and `python -m porter`."""
 
 import gc
+import os
 import sys
 
 
@@ -17,4 +18,7 @@ def run() -> None:
 
 
 if __name__ == "__main__":
+    # `python -m` puts the current folder first on the path, where the project's own json.py would be run.
+    if sys.path[0] == os.getcwd():
+        del sys.path[0]
     run()

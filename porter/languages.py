@@ -8,7 +8,7 @@ from .python.document import PythonDocument
 from .python.file import PythonFile
 from .source import SourceFile
 
-_CPP = ".c .cc .cpp .cxx .c++ .h .hh .hpp .hxx .h++ .inl .ipp .tpp .cu .cuh .hip .mu .muh"
+_CPP = ".c .cc .cpp .cxx .c++ .h .hh .hpp .hxx .h++ .inc .inl .ipp .tcc .tpp .cu .cuh .cuinl .hip .mu .muh"
 _BY_SUFFIX = {
     **dict.fromkeys(_CPP.split(), "cpp"),
     ".py": "python",

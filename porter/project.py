@@ -13,9 +13,11 @@ Question = tuple[str, str]
 class Project:
     """The files below one root. Every question is recorded, so that the cache can ask it again."""
 
-    def __init__(self, root: str, overlay: Mapping[str, bytes] | None = None) -> None:
+    def __init__(self, root: str, overlay: Mapping[str, bytes] | None = None, paths: tuple[str, ...] = ()) -> None:
         self.root = root
         """Absolute: the nearest folder with `pyproject.toml`, `setup.py` or `.git`, or else the folder given."""
+        self.paths = paths
+        """For a project rule: the files of this run, changed or not."""
         self.asked: set[Question] = set()
         self._overlay = overlay or {}
         self._answers: dict[Question, Any] = {}

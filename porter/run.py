@@ -107,7 +107,8 @@ class Run:
                 if (rule.name, job.root, job.options.target) in done:
                     continue
                 done.add((rule.name, job.root, job.options.target))
-                project = Project(job.root, overlay)
+                paths = tuple(other.path for other in jobs if other.root == job.root and not other.is_outside)
+                project = Project(job.root, overlay, paths)
                 try:
                     wanted = list(rule.check(project, job.options))
                 except Exception as error:

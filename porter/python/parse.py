@@ -2,7 +2,9 @@
 
 import ast
 import re
+import sys
 import warnings
+from contextlib import suppress
 from types import CodeType
 from typing import Any
 
@@ -11,6 +13,7 @@ from ..errors import FileError
 MAX_BYTES = 4 << 20
 """A syntax tree can take 400 times the memory of its source."""
 
+_SHALLOW = 30_000
 _PYTHON_2 = rb"(?m)^\s*(?:print[ \t]+[\w\"'>]|exec[ \t]+[\w\"']|raise[ \t]+\w+,)|`\w+`\s*$|\bur[\"']|\b\d+L\b| <> "
 
 
@@ -78,6 +81,8 @@ def _tree(data: bytes) -> ast.Module:
     if b"\r" in data:
         data = re.sub(rb"\r(?!\n)", b"\n", data)
     try:
+        if sys.version_info < (3, 11) and len(data) > _SHALLOW:
+            _check_depth(data)
         tree = _compile(data.decode(), ast.PyCF_ONLY_AST)
     except ValueError as error:
         raise FileError(f"cannot be parsed: {error}") from error
@@ -85,6 +90,15 @@ def _tree(data: bytes) -> ast.Module:
         raise FileError("is nested too deeply for Python's parser") from error
     assert isinstance(tree, ast.Module)
     return tree
+
+
+def _check_depth(data: bytes) -> None:
+    """Python 3.10 overflows its stack while it builds a very deep tree. Its symbol table raises instead."""
+    import symtable
+
+    with suppress(SyntaxError), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        symtable.symtable(data.decode(), "<source>", "exec")
 
 
 def _compile(source: str | ast.Module, flags: int) -> ast.AST | CodeType:
