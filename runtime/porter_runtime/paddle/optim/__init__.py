@@ -1,0 +1,1 @@
+"""`torch.optim`: torch's update rules, parameter groups and state keys."""
