@@ -5,7 +5,7 @@ operator is sound, the functions are torch's own.
 """
 
 from collections.abc import Callable
-from numbers import Integral, Number, Real
+from numbers import Integral, Number
 from typing import Any, TypeVar
 
 import torch
@@ -48,7 +48,7 @@ def _function(helper: F) -> F:
 
 def _filled(value: Any, empty: Callable[..., Any], /, *args: Any, **options: Any) -> Any:
     """`empty(*args, **options)` filled by the kernel, or None where the native operator must do it."""
-    if not (isinstance(value, Number) and operators.unobserved()):
+    if not (isinstance(value, Number) and options.get("layout") in (None, torch.strided) and operators.unobserved()):
         return None
     out = options.get("out")
     if out is not None and (not operators.takes(out) or out.requires_grad):
@@ -69,7 +69,7 @@ def _dtype_of(value: Any) -> torch.dtype:
     if isinstance(value, Integral):
         return torch.bool if isinstance(value, bool) else torch.int64
     default = torch.get_default_dtype()
-    if isinstance(value, Real):
+    if not isinstance(value, complex):
         return default
     return {torch.float16: torch.complex32, torch.float64: torch.complex128}.get(default, torch.complex64)
 

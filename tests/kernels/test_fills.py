@@ -139,6 +139,7 @@ def test_what_is_not_plain_memory_goes_to_torch(prt, device, launches):
     sparse = torch.eye(2, device=device).to_sparse()
     assert prt.ops.zeros(2, layout=torch.sparse_coo, device=device).is_sparse
     assert prt.ops.zeros_like(sparse).is_sparse
+    assert prt.ops.zeros_like(torch.eye(2, device=device), layout=torch.sparse_coo).is_sparse
     assert prt.ops.zero_(sparse)._nnz() == 0
     assert type(prt.ops.ones_like(torch.rand(2, device=device).as_subclass(Marked))) is Marked
     assert prt.ops.fill_(torch.zeros(2, dtype=torch.complex64, device=device).conj(), 1j).tolist() == [1j, 1j]
