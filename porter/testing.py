@@ -30,7 +30,7 @@ from .settings import SettingsFinder
 from .work import Worker
 
 _ROOT = os.path.abspath(os.path.join(os.sep, "porter-test-project"))
-_EXAMPLE = r"(?ms)^(Before|After|Reported)(?: \(`([^`]+)`\))?:\n+```(\w*)\n(.*?)^```"
+_EXAMPLE = r"(?ms)^(Given|Before|After|Reported)(?: \(`([^`]+)`\))?:\n+```(\w*)\n(.*?)^```"
 _EXAMPLE_FILES = {
     **dict.fromkeys(("cpp", "cuda", "c"), "example.cu"),
     **dict.fromkeys(("sh", "bash", "shell"), "example.sh"),
@@ -112,17 +112,23 @@ def assert_examples(rule: Rule) -> None:
     """Run the examples on a rule's page.
 
     An example is a fenced block under `Before:` and one under `After:`, or one under `Reported:`. The label may name a
-    target or a file, as in ``Before (`--target musa`):`` or ``Reported (`setup.py`):``.
+    target or a file, as in ``Before (`--target musa`):`` or ``Reported (`setup.py`):``. A block under
+    ``Given (`name`):`` is another file of the project, for the examples that follow.
     """
     examples = iter(re.findall(_EXAMPLE, rule.page))
     count = 0
+    files = {}
     for kind, note, fence, source in examples:
+        if kind == "Given":
+            files[note] = source
+            continue
         target = re.search(r"--target (\w+)", note)
         case = {
             "rule": rule.name,
             "target": target[1] if target else rule.targets[0],
             "filename": note if note and not note.startswith("-") else _EXAMPLE_FILES[fence],
             "unsafe": kind == "Before",
+            "files": files,
         }
         if kind == "Reported":
             assert_reports(source, **case)

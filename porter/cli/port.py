@@ -38,8 +38,9 @@ def _port(arguments: Namespace, mode: Mode) -> int:
     if mode is Mode.PREVIEW:
         from ..diff import unified
 
-        for job, ported, old, _ in run.changes:
-            output_for(sys.stdout).patch(unified(patch_path(job), old, ported.content or b""))
+        output = output_for(sys.stdout)
+        for change in run.changes:
+            output.patch(unified(patch_path(change.job), change.old, change.ported.content or b""))
     output_for(sys.stderr if is_taken else sys.stdout).findings(run.remaining)
     sys.stdout.flush()
     output_for(sys.stderr).status(run)
