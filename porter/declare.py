@@ -32,7 +32,7 @@ class Rule(NamedTuple):
     @property
     def family(self) -> str:
         """The folder that the rule lives in. `--select` and `--ignore` take it too."""
-        return self.check.__module__.split(".")[-2:][0].replace("_", "-")
+        return self.check.__module__.split(".")[-2:][0].strip("_").replace("_", "-")
 
     @property
     def page(self) -> str:

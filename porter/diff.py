@@ -19,7 +19,7 @@ def unified(path: str, old: bytes | None, new: bytes) -> bytes:
     before, after = (re.findall(rb"[^\n]*\n|[^\n]+", data) for data in (old or b"", new))
     name = os.fsencode(path)
     out = [b"--- %b\n+++ %b\n" % (b"/dev/null" if old is None else _quoted(b"a/" + name), _quoted(b"b/" + name))]
-    for hunk in _hunks(list(_changes(before, after))):
+    for hunk in _hunks(list(changes(before, after))):
         lead, trail = min(hunk[0][0], _CONTEXT), min(len(before) - hunk[-1][1], _CONTEXT)
         at, end = hunk[0][0] - lead, hunk[-1][1] + trail
         out.append(b"@@ -%b +%b @@\n" % (_range(at, end), _range(hunk[0][2] - lead, hunk[-1][3] + trail)))
@@ -31,8 +31,9 @@ def unified(path: str, old: bytes | None, new: bytes) -> bytes:
     return b"".join(out)
 
 
-def _changes(before: list[bytes], after: list[bytes]) -> Iterator[Change]:
-    """difflib takes quadratic time on a file with many changes, so it only gets the gaps between anchors."""
+def changes(before: list[bytes], after: list[bytes]) -> Iterator[Change]:
+    """Where two lists of lines differ."""
+    # difflib takes quadratic time on a file with many changes, so it only gets the gaps between anchors.
     i = j = 0
     for next_i, next_j in [*_anchors(before, after), (len(before), len(after))]:
         old, new = before[i:next_i], after[j:next_j]
@@ -61,9 +62,9 @@ def _anchors(before: list[bytes], after: list[bytes]) -> list[tuple[int, int]]:
     return run[::-1]
 
 
-def _hunks(changes: list[Change]) -> list[list[Change]]:
+def _hunks(differences: list[Change]) -> list[list[Change]]:
     hunks: list[list[Change]] = []
-    for change in changes:
+    for change in differences:
         if not hunks or change[0] - hunks[-1][-1][1] > 2 * _CONTEXT:
             hunks.append([])
         hunks[-1].append(change)

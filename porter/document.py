@@ -1,8 +1,9 @@
 """A file as stored, and the bytes that rules see."""
 
 import codecs
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 from .errors import FileError
 from .findings import Finding
@@ -13,8 +14,30 @@ MAX_BYTES = 16 << 20
 _EXCERPT = 400
 
 
+class Line(NamedTuple):
+    """One line, without its ending."""
+
+    cell: int
+    """0 outside a notebook."""
+    number: int
+    text: bytes
+
+
+class Guest(NamedTuple):
+    """What amounts to a file inside a notebook, such as a `%%bash` cell."""
+
+    filename: str
+    data: bytes
+    cell: int
+    locate: Callable[[Finding], Finding]
+    """Takes offsets in the guest's `data`."""
+
+
 class Document:
     """Any encoding that is a superset of ASCII. Rules see the stored bytes, less a UTF-8 mark."""
+
+    is_text = True
+    """Whether the lines of `data` are the lines of the stored file."""
 
     def __init__(self, raw: bytes) -> None:
         if len(raw) > MAX_BYTES:
@@ -50,22 +73,35 @@ class Document:
 
     def locate(self, finding: Finding) -> Finding:
         """Fill in a finding's lines, columns and excerpt from its offsets in `data`."""
-        line, column = self.position(finding.start)
-        end_line, end_column = self.position(finding.end)
-        start = self._lines.start(finding.start)
-        excerpt = self.data[start : min(self._lines.end(start), start + _EXCERPT)].rstrip(b"\r\n")
-        return finding._replace(
-            line=line, column=column, end_line=end_line, end_column=end_column, excerpt=excerpt.decode(errors="replace")
-        )
+        return locate_in(self.data, self._lines, finding, finding.start, finding.end)
 
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of an offset in `data`."""
-        line = self._lines.number(offset)
-        start = self._lines.starts[line - 1]
-        if self._is_ascii:
-            return line, offset - start + 1
-        return line, len(self.data[start:offset].decode(errors="replace")) + 1
+        return _position(self.data, self._lines, offset)
 
-    @cached_property
-    def _is_ascii(self) -> bool:
-        return self.data.isascii()
+    def protects(self, start: int, end: int) -> bool:
+        """Whether these offsets touch text that rules may read and not change."""
+        return False
+
+    def guests(self) -> Iterable[Guest]:
+        """The text in this file that is no part of `data`, and is only checked."""
+        return ()
+
+    def numbered_lines(self) -> list[Line]:
+        """The lines as findings number them."""
+        return [Line(0, number, text) for number, text in enumerate(self.data.splitlines(), 1)]
+
+
+def locate_in(data: bytes, lines: Lines, finding: Finding, start: int, end: int) -> Finding:
+    """A finding with the lines, columns and excerpt of these offsets."""
+    line, column = _position(data, lines, start)
+    end_line, end_column = _position(data, lines, end)
+    first = lines.starts[line - 1]
+    excerpt = data[first : min(lines.end(first), first + _EXCERPT)].rstrip(b"\r\n").decode(errors="replace")
+    return finding._replace(line=line, column=column, end_line=end_line, end_column=end_column, excerpt=excerpt)
+
+
+def _position(data: bytes, lines: Lines, offset: int) -> tuple[int, int]:
+    line = lines.number(offset)
+    before = data[lines.starts[line - 1] : offset]
+    return line, len(before if before.isascii() else before.decode(errors="replace")) + 1

@@ -1,6 +1,7 @@
 """Ports one file in memory: decode, run the rules, splice, repeat, verify."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ from .declare import Rule
 from .document import Document
 from .errors import FileError
 from .findings import Finding, Safety
+from .history import IN_MAGIC, History, is_wanted, replacements
 from .options import Options
 from .project import Project
+from .registry import UNUSED
 from .source import SourceFile
 from .splice import Splice, compatible, in_order
 from .suppress import Suppressions, skips_whole_file
@@ -57,38 +60,23 @@ def port(
     `accept` is asked once about each fix, which it sees placed in the file as it was.
     """
     document = languages.open_document(raw, path, language)
-    rules = registry.enabled(options, language)
-
-    def rules_for(data: bytes) -> Sequence[Rule]:
-        return triggered(rules, data) if prefilter else rules
-
-    live = rules_for(document.data)
-    if not live or skips_whole_file(document.data):
+    if skips_whole_file(document.data):
         return Ported()
-    document.check()
-    original = file = languages.file_class(language)(document.data, path, language, options, project)
-    history = _History(document, accept)
-    findings = _find(file, live, prefilter)
-    while mode is not Mode.CHECK and (due := history.due(findings, options)):
-        if len(history.passes) == MAX_PASSES:
-            raise FileError(f"left as it was: the fixes of `{due[0].rule}` never settle. This is a fault in the rule")
-        taken = compatible(due, len(file.data))
-        try:
-            splice = Splice(file.data, in_order(taken, file.implied_edits(taken)))
-            file = type(file)(splice.data, path, language, options, project)
-            file.verify(original)
-        except (FileError, ValueError) as error:
-            names = ", ".join(sorted({finding.rule for finding in taken}))
-            raise FileError(f"left as it was: the fixes of {names} would break it ({error})") from error
-        history.add(splice, taken)
-        findings = _find(file, rules_for(file.data), prefilter)
+    history = History(document, options, accept)
+    file = languages.file_class(language)(document.data, path, language, options, project)
+    file, findings = _settle(file, document, history, mode, prefilter)
 
     content = document.encode(history.passes) if file.data != document.data else None
-    if content is not None and mode is Mode.APPLY:
-        ported = languages.open_document(content, path, language)
-        remaining = [ported.locate(finding._replace(edits=())) for finding in findings]
-    else:
+    shown = document if content is None or mode is not Mode.APPLY else languages.open_document(content, path, language)
+    if shown.data != file.data:
         remaining = [history.place(finding) for finding in findings]
+    else:
+        if options.keep_edits and shown.is_text:
+            findings = [f._replace(replacements=replacements(f, file, shown)) if f.edits else f for f in findings]
+        remaining = [shown.locate(finding._replace(edits=())) for finding in findings]
+    if not document.is_text:
+        remaining += _in_guests(document, shown, file)
+        remaining.sort(key=lambda finding: (finding.cell, finding.line, finding.column))
     needs_runtime = content is not None and options.runtime_module.encode() in content
     return Ported(content, tuple(sorted(history.fixed, key=_position)), tuple(remaining), needs_runtime)
 
@@ -98,13 +86,61 @@ def is_due(finding: Finding, options: Options) -> bool:
     return finding.safety is Safety.SAFE or (finding.safety is Safety.UNSAFE and options.unsafe_fixes)
 
 
+def _settle(
+    original: SourceFile, document: Document, history: History, mode: Mode, prefilter: bool
+) -> tuple[SourceFile, list[Finding]]:
+    """Fix until no fix is due. Returns the file then, and its findings."""
+    file, options = original, original.options
+    rules = registry.enabled(options, file.language)
+    while live := triggered(rules, file.data) if prefilter else rules:
+        if file is original:
+            document.check()
+        findings = history.admitted(_find(file, live, prefilter))
+        due = [f for f in findings if is_due(f, options) and history.accepts(f, file)] if mode is not Mode.CHECK else []
+        if not due:
+            return file, findings
+        if len(history.passes) == MAX_PASSES:
+            raise FileError(f"left as it was: the fixes of `{due[0].rule}` never settle. This is a fault in the rule")
+        # The project's own rules go first, and the built-in ones get what they leave.
+        taken = compatible([f for f in due if not registry.is_built_in(f.rule)] or due, len(file.data))
+        try:
+            splice = Splice(file.data, in_order(taken, file.implied_edits(taken)))
+            file = type(file)(splice.data, file.path, file.language, options, file.project)
+            file.verify(original)
+        except (FileError, ValueError) as error:
+            names = ", ".join(sorted({finding.rule for finding in taken}))
+            raise FileError(f"left as it was: the fixes of {names} would break it ({error})") from error
+        history.add(splice, taken)
+    return file, []
+
+
+def _in_guests(document: Document, shown: Document, file: SourceFile) -> Iterator[Finding]:
+    """The findings in a notebook's magics, placed in `shown`, and without their fixes."""
+    options = file.options._replace(lines=None, keep_edits=False)
+    suppressions = Suppressions(file)
+    for guest, moved in zip(document.guests(), shown.guests(), strict=True):
+        path = os.path.join(os.path.dirname(file.path), guest.filename)
+        language = languages.language_of(path)
+        try:
+            found = port(guest.data, path, language, options, file.project, Mode.CHECK).remaining if language else ()
+        except FileError as error:
+            raise FileError(f"cell {guest.cell}: {error}") from error
+        for finding in found:
+            is_hidden = suppressions.hides_everywhere(registry.known_rules(options)[finding.rule])
+            if not is_hidden and is_wanted(guest.locate(finding), file.options):
+                yield moved.locate(finding if finding.safety is Safety.MANUAL else finding.withheld(IN_MAGIC))
+
+
 def _position(finding: Finding) -> tuple[int, int, str]:
     return finding.start, -finding.end, finding.rule
 
 
 def _find(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Finding]:
-    calls = list(file.calls(rules, prefilter)) if rules else []
+    ordinary = [rule for rule in rules if rule.name != UNUSED]
+    calls = list(file.calls(ordinary, prefilter)) if ordinary else []
     suppressions = Suppressions(file)
+    # This one can only speak once all the others have.
+    calls += [(rule, (file, suppressions)) for rule in rules if rule.name == UNUSED]
     own: list[Finding] = []
     borrowed: list[Finding] = []
     for rule, arguments in calls:
@@ -117,7 +153,13 @@ def _find(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Find
         for finding in found:
             if not suppressions.hides(finding, rule):
                 (own if file.target in rule.targets else borrowed).append(_stamp(finding, rule))
-    return sorted([*own, *_uncovered(borrowed, own, file)], key=_position)
+    return sorted(_not_overruled([*own, *_uncovered(borrowed, own, file)]), key=_position)
+
+
+def _not_overruled(findings: list[Finding]) -> list[Finding]:
+    """Where one of the project's own rules has a fix, the built-in ones keep quiet about that site."""
+    ends = {f.start: f.end for f in findings if f.edits and not registry.is_built_in(f.rule)}
+    return [f for f in findings if f.end > ends.get(f.start, -1) or not registry.is_built_in(f.rule)]
 
 
 def _stamp(finding: Finding, rule: Rule) -> Finding:
@@ -135,36 +177,3 @@ def _uncovered(borrowed: list[Finding], own: list[Finding], file: SourceFile) ->
         for finding in borrowed
         if (finding.start, finding.end) not in sites
     ]
-
-
-class _History:
-    """The passes made so far, which lead each later finding back to its place in the original."""
-
-    def __init__(self, document: Document, accept: Callable[[Finding], bool] | None) -> None:
-        self.passes: list[Splice] = []
-        self.fixed: list[Finding] = []
-        self._document = document
-        self._accept = accept
-        self._answers: dict[tuple[str, int, int], bool] = {}
-
-    def place(self, finding: Finding) -> Finding:
-        start, end = finding.start, finding.end
-        for splice in reversed(self.passes):
-            start, end = splice.origin(start), splice.origin(end)
-        return self._document.locate(finding._replace(start=start, end=end, edits=()))
-
-    def due(self, findings: list[Finding], options: Options) -> list[Finding]:
-        return [finding for finding in findings if is_due(finding, options) and self._accepted(finding)]
-
-    def add(self, splice: Splice, taken: list[Finding]) -> None:
-        self.fixed += map(self.place, taken)
-        self.passes.append(splice)
-
-    def _accepted(self, finding: Finding) -> bool:
-        if self._accept is None:
-            return True
-        placed = self.place(finding)
-        key = (placed.rule, placed.start, placed.end)
-        if key not in self._answers:
-            self._answers[key] = self._accept(placed)
-        return self._answers[key]

@@ -29,6 +29,16 @@ class Request:
     __slots__ = ()
 
 
+class Replacement(NamedTuple):
+    """An edit as other tools take it: by line and column."""
+
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
 class Finding(NamedTuple):
     """One CUDA dependency, with its fix or its remedy. Make one with `file.fix` or `file.report`."""
 
@@ -51,6 +61,12 @@ class Finding(NamedTuple):
     cell: int | None = None
     excerpt: str = ""
     """The source line on which the finding starts."""
+    stored_line: int = 0
+    """In a notebook, the line of the JSON file."""
+    replacements: tuple[Replacement, ...] | None = None
+    """The whole fix, imports and all. Only with the option `keep_edits`."""
+    preview: tuple[str, ...] | None = None
+    """The lines that the fix removes and adds, each after its `-` or `+`. Only for `accept`."""
 
     def withheld(self, remedy: str) -> "Finding":
         """This finding without its fix."""

@@ -14,6 +14,7 @@ _BY_SUFFIX = {
     ".py": "python",
     ".pyi": "python",
     ".pyw": "python",
+    ".ipynb": "python",
     ".cmake": "cmake",
     ".mk": "make",
     ".sh": "shell",
@@ -30,6 +31,7 @@ _BY_NAME = {
     "environment.yml": "requirements",
     "environment.yaml": "requirements",
 }
+LANGUAGES = tuple(sorted({*_BY_SUFFIX.values(), *_BY_NAME.values()}))
 _FILES: dict[str, type[SourceFile]] = {"python": PythonFile, "cpp": CppFile}
 
 
@@ -63,4 +65,8 @@ def file_class(language: str) -> type[SourceFile]:
 
 def open_document(raw: bytes, path: str, language: str) -> Document:
     """Decode a file as stored."""
+    if path.lower().endswith(".ipynb"):
+        from .notebook.document import NotebookDocument
+
+        return NotebookDocument(raw)
     return PythonDocument(raw) if language == "python" else Document(raw)

@@ -12,3 +12,11 @@ class Options(NamedTuple):
     ignore: tuple[str, ...] = ()
     unsafe_fixes: bool = False
     runtime_module: str = "porter_runtime"
+    plugins: tuple[str, ...] = ()
+    """The modules that hold the project's own rules: absolute paths, or names to import."""
+    renames: tuple[tuple[str, str], ...] = ()
+    report_unused_suppressions: bool = False
+    lines: tuple[tuple[int, int, int], ...] | None = None
+    """The only lines to speak of, as sorted `(cell, first, last)`, with cell 0 outside a notebook."""
+    keep_edits: bool = False
+    """Give each finding that remains its `replacements`."""

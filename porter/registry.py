@@ -13,6 +13,7 @@ from .errors import UsageError, unknown
 from .options import Options
 
 TARGETS = porter_rules.TARGETS
+UNUSED = "unused-suppression"
 
 
 def rules_in(module: ModuleType) -> Iterator[Rule]:
@@ -47,14 +48,43 @@ def _built_in() -> dict[str, Rule]:
 
 
 def known_rules(options: Options) -> dict[str, Rule]:
-    """Every rule that a run with these options can name."""
-    return _built_in()
+    """The built-in rules, and those that plugins and these options add."""
+    additions = (options.plugins, options.renames, options.report_unused_suppressions)
+    return _with(*additions) if any(additions) else _built_in()
+
+
+def nameable_rules(options: Options) -> dict[str, Rule]:
+    """The known rules, and the one that a setting could turn on."""
+    return known_rules(options._replace(report_unused_suppressions=True))
+
+
+def is_built_in(name: str) -> bool:
+    """Whether a rule comes with Porter, and not from the project or a plugin."""
+    return name in _built_in()
+
+
+@cache
+def _with(plugins: tuple[str, ...], renames: tuple[tuple[str, str], ...], unused: bool) -> dict[str, Rule]:
+    rules = list(_built_in().values())
+    for plugin in plugins:
+        from .plugins import rules_of
+
+        rules += rules_of(plugin)
+    if renames:
+        from .configured.rename import rename_rule
+
+        rules.append(rename_rule(renames))
+    if unused:
+        from .configured.unused_suppression import RULE
+
+        rules.append(RULE)
+    return by_name(rules)
 
 
 def check_names(names: Iterable[str], options: Options, where: str) -> None:
     """Raise unless each name is a rule or a family."""
     rules = known_rules(options)
-    known = {*rules, *(rule.family for rule in rules.values())}
+    known = {UNUSED, *rules, *(rule.family for rule in rules.values())}
     for name in names:
         if name not in known:
             raise unknown("rule", name, known, where)
@@ -70,7 +100,7 @@ def enabled(options: Options, language: str, whole_project: bool = False) -> tup
         if language in rule.languages
         and rule.whole_project == whole_project
         and (options.target in rule.targets or borrowed in rule.targets)
-        and (not options.select or is_named(rule, options.select))
+        and (not options.select or rule.name == UNUSED or is_named(rule, options.select))
         and not is_named(rule, options.ignore)
     )
 

@@ -2,10 +2,10 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from . import registry
+from . import plugins, registry
 from .errors import UsageError, unknown
 from .files.patterns import Patterns
 from .options import Options
@@ -19,7 +19,11 @@ KEYS: dict[str, type] = {
     "exclude": list,
     "force-exclude": bool,
     "per-file-ignores": dict,
+    "report-unused-suppressions": bool,
+    "plugins": list,
+    "renames": dict,
 }
+_RUNTIME = Options().runtime_module
 _KINDS = {str: "a string", list: "a list of strings", bool: "true or false", dict: "a table"}
 
 
@@ -42,10 +46,14 @@ class Settings(NamedTuple):
 
 
 class SettingsFinder:
-    """Finds each folder's settings. `overrides` has the keys of the table, and holds the command line's values."""
+    """Finds each folder's settings. `overrides` has the keys of the table, and holds the command line's values.
 
-    def __init__(self, overrides: Mapping[str, Any] | None = None) -> None:
+    Without `plugins`, no code is loaded but Porter's own.
+    """
+
+    def __init__(self, overrides: Mapping[str, Any] | None = None, *, plugins: bool = True) -> None:
         self._overrides = dict(overrides or {})
+        self._has_plugins = plugins
         self._excludes = [Patterns(os.getcwd(), self._overrides.get("exclude", ()))]
         self._found: dict[str, Settings] = {}
 
@@ -63,20 +71,37 @@ class SettingsFinder:
             self._found[folder] = self.at(parent) if is_inherited else self._settings(table or {}, folder, path)
         return self._found[folder]
 
+    def alone(self) -> Settings:
+        """The settings that the overrides give with no table."""
+        return self._settings({}, os.getcwd(), "")
+
     def _settings(self, table: dict[str, Any], folder: str, path: str) -> Settings:
         _check_table(table, path)
+        _check_table(self._overrides, "the call")
         values = {**table, **self._overrides}
         # A rule that the command line selects runs, whatever the table ignores.
         ignored = [name for name in table.get("ignore", ()) if name not in self._overrides.get("select", ())]
+        runtime_module = values.get("runtime-module", _RUNTIME)
+        renames = dict(_flattened(values.get("renames", {}), path))
+        if runtime_module != _RUNTIME:
+            # Code that was ported before the runtime was vendored follows it.
+            renames.setdefault(_RUNTIME, runtime_module)
+        listed = (plugins.locate(name, folder, path) for name in values.get("plugins", ()))
         options = Options(
             target=values.get("target", "portable"),
             select=tuple(values.get("select", ())),
             ignore=(*ignored, *self._overrides.get("ignore", ())),
             unsafe_fixes=values.get("unsafe-fixes", False),
-            runtime_module=values.get("runtime-module", "porter_runtime"),
+            runtime_module=runtime_module,
+            plugins=tuple(dict.fromkeys((*plugins.installed(), *listed))) if self._has_plugins else (),
+            renames=_checked_renames(renames, path),
+            report_unused_suppressions=values.get("report-unused-suppressions", False),
         )
-        _check_names(table, options, path)
+        # The table may name rules of the plugins that were not loaded.
+        _check_names(table, options, path, rules=self._has_plugins)
         _check_names(self._overrides, options, "")
+        if options.plugins:
+            registry.known_rules(options)
         per_file = table.get("per-file-ignores", {})
         return Settings(
             options,
@@ -131,9 +156,31 @@ def _check_kind(key: str, value: object, kind: type, path: str) -> None:
         raise UsageError(f"{path}: `{key}` must be {_KINDS[kind]}")
 
 
-def _check_names(values: Mapping[str, Any], options: Options, where: str) -> None:
+def _check_names(values: Mapping[str, Any], options: Options, where: str, rules: bool = True) -> None:
     if values.get("target", "portable") not in registry.TARGETS:
         raise unknown("target", values["target"], registry.TARGETS, where)
     for names in (values.get("select"), values.get("ignore"), *values.get("per-file-ignores", {}).values()):
-        if names:
+        if names and rules:
             registry.check_names(names, options, where)
+
+
+def _flattened(table: Mapping[str, Any], path: str, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """TOML reads a dotted name without quotes as nested tables."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, path, f"{prefix}{key}.")
+        else:
+            _check_kind(f'renames."{prefix}{key}"', value, str, path)
+            yield prefix + key, value
+
+
+def _checked_renames(renames: Mapping[str, str], path: str) -> tuple[tuple[str, str], ...]:
+    where = f"{path}: " if path else ""
+    for old, new in renames.items():
+        dotted = new.replace(":", ".", 1)
+        for name in (old, dotted):
+            if not all(part.isidentifier() for part in name.split(".")):
+                raise UsageError(f"{where}`renames`: `{name}` is not a name such as `acme.cuda.sync` or `acmeCudaSync`")
+        if again := next((key for key in renames if f"{dotted}.".startswith(f"{key}.")), None):
+            raise UsageError(f"{where}`renames`: `{old}` becomes `{new}`, which `{again}` would rename again")
+    return tuple(sorted(renames.items()))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .declare import Rule
 from .findings import Finding
-from .registry import is_named
+from .registry import UNUSED, is_named
 from .source import SourceFile
 
 _COMMENT = rb"(?:#|//|/\*)[ \t]*porter:[ \t]*ignore(-file)?(?:[ \t]*\[([^\]\r\n]*)\]|(?![\w\[-]))"
@@ -32,7 +32,7 @@ class Suppressions:
     def __init__(self, file: SourceFile) -> None:
         self._file = file
         self._by_line: dict[int | None, list[Suppression]] = {}
-        self._used: set[Suppression] = set()
+        self._used: dict[Suppression, set[str]] = {}
         if b"porter:" not in file.data:
             return
         for match in re.finditer(_COMMENT, file.data):
@@ -47,15 +47,25 @@ class Suppressions:
         if not self._by_line:
             return False
         number = self._file.lines.number
-        covering = {
-            comment
-            for line in (None, number(finding.start), number(max(finding.start, finding.end - 1)))
-            for comment in self._by_line.get(line, ())
-            if comment.names is None or is_named(rule, comment.names)
-        }
-        self._used |= covering
-        return bool(covering)
+        return self._covers(rule, None, number(finding.start), number(max(finding.start, finding.end - 1)))
 
-    def unused(self) -> list[Suppression]:
-        """The comments that have hidden nothing."""
-        return sorted({comment for line in self._by_line.values() for comment in line} - self._used)
+    def hides_everywhere(self, rule: Rule) -> bool:
+        """Whether a comment turns a rule off for the whole file."""
+        return self._covers(rule, None)
+
+    def uses(self) -> list[tuple[Suppression, set[str]]]:
+        """Each comment, with the rules and families of the findings that it has hidden."""
+        comments = sorted(comment for line in self._by_line.values() for comment in line)
+        return [(comment, self._used.get(comment, set())) for comment in comments]
+
+    def _covers(self, rule: Rule, *lines: int | None) -> bool:
+        # A bare comment would otherwise hide the finding that says it is unused.
+        covering = [
+            comment
+            for line in lines
+            for comment in self._by_line.get(line, ())
+            if (rule.name != UNUSED if comment.names is None else is_named(rule, comment.names))
+        ]
+        for comment in covering:
+            self._used.setdefault(comment, set()).update((rule.name, rule.family))
+        return bool(covering)

@@ -1,0 +1,1 @@
+"""The rules that a setting turns on."""

@@ -1,0 +1,41 @@
+from collections.abc import Iterator
+
+from .. import registry
+from ..declare import Rule
+from ..findings import Finding, Safety
+from ..languages import LANGUAGES
+from ..source import SourceFile
+from ..suppress import Suppressions
+
+
+def unused_suppression(file: SourceFile, suppressions: Suppressions) -> Iterator[Finding]:
+    """Reports a `# porter: ignore` that hides nothing, or that names no known rule.
+
+    It runs with `--report-unused-suppressions`, or the setting of that name. A comment is judged only by the rules that
+    ran: one that names a rule of another target stays unreported, and so does a bare one under `--select`.
+
+    Reported:
+    ```python
+    total = 1 + 2  # porter: ignore
+    ```
+    """
+    options = file.options
+    known = registry.nameable_rules(options).values()
+    running = {rule.name for rule in registry.enabled(options, file.language)}
+    for comment, hidden in suppressions.uses():
+        if comment.names is None:
+            if not hidden and not options.select:
+                yield file.report(comment, "this suppression hides nothing", "remove the comment")
+            continue
+        if not comment.names:
+            yield file.report(comment, "this suppression names no rule", "remove the brackets, or the comment")
+        for name in (name for name in comment.names if name not in hidden and name != registry.UNUSED):
+            meant = [rule for rule in known if registry.is_named(rule, (name,))]
+            if not meant:
+                remedy = "correct it or remove it; `porter rules` lists the names"
+                yield file.report(comment, f"this suppression names `{name}`, which is no rule", remedy)
+            elif all(rule.name in running or file.language not in rule.languages for rule in meant):
+                yield file.report(comment, f"this suppression hides nothing of `{name}`", "remove the name")
+
+
+RULE = Rule(registry.UNUSED, tuple(registry.TARGETS), (b"porter:",), Safety.MANUAL, LANGUAGES, unused_suppression)
