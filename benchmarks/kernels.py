@@ -10,16 +10,16 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from math import inf
 from typing import NamedTuple
 
 import torch
 import triton
-from triton.testing import do_bench
 
 import porter_runtime as prt
 
-ROUNDS = 7
+ROUNDS = 4
 Call = Callable[[], object]
 
 
@@ -37,8 +37,24 @@ class Row(NamedTuple):
         return self.theirs / self.ours
 
 
-def device_time(call: Call) -> float:
-    return 1000 * do_bench(call, warmup=2, rep=20, return_mode="median")
+@cache
+def instruments() -> tuple[torch.Tensor, list[tuple[torch.cuda.Event, torch.cuda.Event]]]:
+    """A buffer that clears the cache, and timers. Every measurement uses the same ones."""
+    events = [(torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)) for _ in range(50)]
+    return torch.empty(2**26, device="cuda"), events
+
+
+def device_time(call: Call, before: Call = lambda: None) -> float:
+    """The median time of one call that finds nothing in the cache."""
+    buffer, events = instruments()
+    for start, end in events:
+        before()
+        buffer.zero_()
+        start.record()
+        call()
+        end.record()
+    torch.cuda.synchronize()
+    return 1000 * statistics.median(start.elapsed_time(end) for start, end in events)
 
 
 def host_time(call: Call, calls: int = 500) -> float:
@@ -53,10 +69,12 @@ def host_time(call: Call, calls: int = 500) -> float:
 def race(
     work: str, ours: Call, peer: str, theirs: Call, goal: float | None, clock: Callable[[Call], float] = device_time
 ) -> Row:
-    """Alternate the two, so that drift hits both, and take the medians."""
+    """Time the two in the order ABBA, so that drift and anything that alternates hit both, and take the medians."""
     ours(), theirs()
-    their_times, our_times = zip(*((clock(theirs), clock(ours)) for _ in range(ROUNDS)), strict=True)
-    return Row(work, peer, statistics.median(their_times), statistics.median(our_times), goal)
+    times: dict[Call, list[float]] = {theirs: [], ours: []}
+    for call in (theirs, ours, ours, theirs) * ROUNDS:
+        times[call].append(clock(call))
+    return Row(work, peer, statistics.median(times[theirs]), statistics.median(times[ours]), goal)
 
 
 def fill(work: str, x: torch.Tensor, goal: float | None) -> Row:
@@ -69,17 +87,8 @@ def log(dtype: torch.dtype, goal: float | None) -> Iterator[Row]:
     x = prt.log_(source.clone())
     torch.testing.assert_close(x, source.log())
 
-    def on_fresh_input(call: Call) -> float:
-        # Repeated logarithms end in NaN, which takes a shorter path.
-        events = [(torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)) for _ in range(20)]
-        for start, end in events:
-            x.copy_(source)
-            start.record()
-            call()
-            end.record()
-        torch.cuda.synchronize()
-        return 1000 * statistics.median(start.elapsed_time(end) for start, end in events)
-
+    # Repeated logarithms end in NaN, which takes a shorter path.
+    on_fresh_input = partial(device_time, before=lambda: x.copy_(source))
     work = f"`log_`, 2^26 {str(dtype).removeprefix('torch.')}"
     yield race(work, lambda: prt.log_(x), "`copy_(log())`", lambda: x.copy_(x.log()), goal, on_fresh_input)
     yield race(work, lambda: prt.log_(x), "`log_`", x.log_, None, on_fresh_input)
@@ -94,6 +103,8 @@ def isfinite(dtype: torch.dtype, goals: tuple[float | None, float | None]) -> It
 
 
 def measure() -> Iterator[Row]:
+    x = torch.empty(2**23, device="cuda")
+    yield race("control: torch's own fill, 2^23 float32", lambda: x.fill_(1.5), "`fill_`", lambda: x.fill_(1.5), None)
     for power in range(22, 29):
         yield fill(f"fill, 2^{power} float32", torch.empty(2**power, device="cuda"), 1 / 1.02)
     yield fill("fill, 2^26 + 1 bfloat16", torch.empty(2**26 + 1, dtype=torch.bfloat16, device="cuda"), 1 / 1.02)
