@@ -1,0 +1,1 @@
+"""Packages, tools and settings that exist only for CUDA. All of these are reported."""

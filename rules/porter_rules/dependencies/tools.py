@@ -1,0 +1,75 @@
+"""NVIDIA's programs and folders in Python code."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from .. import ALL_TARGETS
+
+_TAKES_PROGRAM = r"which|find_executable|join|joinpath|Path|system|popen|Popen|run|call|check_\w+|get\w*output|getenv"
+
+
+@python_rule(
+    "cuda-tool",
+    targets=ALL_TARGETS,
+    triggers=[
+        "nvcc",
+        "nvidia-",
+        "nsys",
+        "ncu",
+        "nvprof",
+        "ptxas",
+        "cuobjdump",
+        "nvdisasm",
+        "cuda",
+        "-sanitizer",
+        "dcgmi",
+    ],
+    nodes=[ast.Constant, ast.JoinedStr],
+    safety=Safety.MANUAL,
+)
+def cuda_tool(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[Finding]:
+    """Reports Python code that runs nvcc, nvidia-smi or another of NVIDIA's programs, or names the toolkit's folder.
+
+    A `setup.py` often reads CUDA's version this way. On MUSA `prt.build.CUDA_HOME` is the MUSA SDK, which has no nvcc.
+
+    Reported:
+
+    ```python
+    import subprocess
+
+    version = subprocess.check_output([home + "/bin/nvcc", "-V"])
+    ```
+
+    Prose, and `"nvcc"` as a key of `extra_compile_args`, are not reported.
+    """
+    parts = node.values if isinstance(node, ast.JoinedStr) else [node]
+    text = "".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in parts)
+    if text == "cuda" or isinstance(file.parent(node), ast.Expr):
+        return
+    from .. import _vendors
+    from ._tools import TOOL, TOOLKIT, tool, toolkit
+
+    match = re.match(rf"(?:which )?{TOOL}(?=$| +(?:[-{{|>%]|\S+\.cu\b|\w+ -|(?:profile|topo|dmon)\b))", text)
+    if match and (match[0] != match[1] or match.end() < len(text) or _is_run(file, node)):
+        finding = tool(file, node, match[1])
+    elif re.match(rf"(?:-[IL]|-Wl,-rpath,)?{TOOLKIT}\S*$", text):
+        finding = toolkit(file, node, "`prt.build.CUDA_HOME`" if file.target != "accelerator" else "a setting")
+    else:
+        return
+    if not _vendors.keeps(file, node):
+        yield finding
+
+
+def _is_run(file: PythonFile, node: ast.expr) -> bool:
+    """Whether a program's bare name stands where a program does, and not as a key or a label."""
+    parent = file.parent(node)
+    if isinstance(parent, ast.List | ast.Tuple):
+        is_searched = isinstance(file.parent(parent), ast.For | ast.comprehension | ast.Compare | ast.Subscript)
+        return parent.elts[0] is node and not is_searched and "cxx" not in file.text(parent)
+    if isinstance(parent, ast.Call):
+        callee = getattr(parent.func, "attr", None) or getattr(parent.func, "id", "")
+        return bool(re.fullmatch(_TAKES_PROGRAM, callee)) or (callee == "get" and node not in parent.args[:1])
+    return isinstance(parent, ast.BinOp | ast.BoolOp | ast.Assign | ast.AnnAssign | ast.Return | ast.arguments)

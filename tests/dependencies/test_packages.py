@@ -1,0 +1,161 @@
+import pytest
+
+from porter.testing import assert_reports, assert_unchanged, ported
+from porter_rules.dependencies._packages import PACKAGES
+
+IMPORTS = {"rule": "cuda-only-import"}
+
+
+def reported(source, filename, **case):
+    """The text under each finding."""
+    lines = source.splitlines()
+    findings = ported(source, filename=filename, **case)[1]
+    return [lines[each.line - 1][each.column - 1 : each.end_column - 1].strip("\"'") for each in findings]
+
+
+def test_every_module_in_the_table_is_found():
+    modules = [module for package in PACKAGES for module in package.modules]
+    found = assert_reports("".join(f"import {module}\n" for module in modules), **IMPORTS)
+    assert [finding.message.split("`")[1] for finding in found] == modules
+
+
+@pytest.mark.parametrize(
+    ("source", "blocks"),
+    [
+        ("from numba import cuda, jit\n", True),
+        ("import os, apex.optimizers as optimizers\n", True),
+        ("import importlib\nmodule = importlib.import_module('cupy.cuda')\n", True),
+        ("try:\n    import pynvml\nexcept ImportError:\n    pynvml = None\n", False),
+        ("def attend():\n    from flash_attn import a, b\n", False),
+    ],
+)
+def test_an_import_blocks_only_where_it_always_runs(source, blocks):
+    assert [finding.blocker for finding in assert_reports(source, "CUDA-only", **IMPORTS)] == [blocks]
+
+
+def test_rocm_has_builds_of_its_own():
+    [finding] = assert_reports("import flash_attn\n", "ROCm build", target="rocm", **IMPORTS)
+    assert not finding.blocker
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from . import apex\nfrom .cuda import kernels\nfrom torch import cuda\nimport apex_legends, my_cuda\n",
+        "from numba import jit\nname = 'flash_attn'\n",
+        "import importlib.util\nimportlib.util.find_spec('flash_attn')\n",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import cupy\n",
+    ],
+)
+def test_imports_that_are_no_dependency(source):
+    assert_unchanged(source, **IMPORTS)
+
+
+def test_the_projects_own_package_is_no_dependency():
+    assert_unchanged("import apex\n", files={"src/apex/__init__.py": ""}, **IMPORTS)
+    assert_unchanged("import cuda\n", filename="tools/run.py", files={"tools/cuda.py": ""}, **IMPORTS)
+    assert_reports("import cupy\n", filename="lib/a.py", files={"lib/__init__.py": "", "lib/cupy.py": ""}, **IMPORTS)
+
+
+def test_requirements_txt():
+    source = """\
+# flash-attn is optional
+--extra-index-url https://example.com/whl/cu121
+torch==2.4.0+cu121
+Flash_Attn >= 2 ; sys_platform == "linux"  # fast
+jax[cuda12]
+-e git+https://example.com/NVIDIA/apex.git@main
+nvidia-nccl-cu12==2.21.5 \\
+    --hash=sha256:00
+apex-legends
+numpy
+-r cuda.txt
+"""
+    found = [text.split()[-1] for text in reported(source, "requirements.txt")]
+    assert found == [
+        "https://example.com/whl/cu121",
+        "torch==2.4.0+cu121",
+        '"linux',
+        "jax[cuda12]",
+        "git+https://example.com/NVIDIA/apex.git@main",
+        "nvidia-nccl-cu12==2.21.5",
+    ]
+    assert_unchanged(source, filename="requirements-cuda.txt")
+
+
+def test_pyproject():
+    source = '''\
+[project]
+name = "flash-attn"
+description = """
+dependencies = ["apex"]
+"""
+keywords = ["cuda", "apex"]
+dependencies = [
+  "torch",  # "cupy"
+  "xformers==0.0.30",
+  'cupy-cuda12x; os_name == "posix"',
+]
+
+[project.optional-dependencies]
+cuda = ["apex"]
+fast = ["bitsandbytes[x]>=0.4"]
+
+[tool.poetry.dependencies]
+pynvml = { version = "^11", source = "cuda" }
+
+[tool.uv]
+no-build-isolation-package = ["flash-attn"]
+'''
+    expected = ["xformers==0.0.30", 'cupy-cuda12x; os_name == "posix', "bitsandbytes[x]>=0.4", "pynvml"]
+    assert reported(source, "pyproject.toml") == expected
+
+
+def test_setup_cfg():
+    source = """\
+[metadata]
+keywords =
+    cuda
+[options]
+install_requires =
+    torch
+    pycuda>=2020
+packages = apex
+[options.extras_require]
+quant = bitsandbytes
+cu12 = cupy
+"""
+    assert reported(source, "setup.cfg") == ["pycuda>=2020", "bitsandbytes"]
+
+
+def test_conda():
+    source = """\
+channels:
+  - nvidia
+  - cuda
+dependencies:
+  - python=3.11
+  - nvidia::cuda-toolkit=12.1
+  - pytorch=2.1=py3.11_cuda12.1_cudnn8
+  - pip:
+      - flash-attn==2.5
+name: apex
+"""
+    expected = ["cuda-toolkit=12.1", "pytorch=2.1=py3.11_cuda12.1_cudnn8", "flash-attn==2.5"]
+    assert reported(source, "environment.yml") == expected
+
+
+def test_setup_py():
+    source = """\
+base = ["torch", "apex"]
+if mode == "cupy":
+    base.append("pynvml")
+def tests():
+    return ["pycuda"]
+extras = {"cuda": ["cupy"], "fast": ["xformers"]}
+extras["quant"] = ["bitsandbytes"]
+extras["nvidia"] = ["nvtx"]
+setup(name="flash-attn", install_requires=base, tests_require=tests(), extras_require=extras)
+"""
+    expected = ["apex", "pynvml", "pycuda", "xformers", "bitsandbytes"]
+    assert reported(source, "setup.py", rule="cuda-only-setup") == expected

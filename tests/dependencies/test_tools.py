@@ -1,0 +1,71 @@
+import pytest
+
+from porter.testing import assert_reports, assert_unchanged
+
+SHELL = {"filename": "run.sh"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'run(["nvidia-smi", "-L"])',
+        'os.system(f"nvcc {source} -o a")',
+        'run("nsys profile python a.py", shell=True)',
+        'shutil.which("nvcc")',
+        'Path(home) / "bin" / "nvcc"',
+        'compiler = os.environ.get("NVCC", "nvcc")',
+        'flags = ["-I/usr/local/cuda-12.1/include"]',
+    ],
+)
+def test_programs_and_folders_in_python(source):
+    assert len(assert_reports(f"{source}\n", "CUDA", rule="cuda-tool")) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'args = {"nvcc": []}; args["nvcc"] += x; args.get("nvcc"); "nvcc" in args',
+        'for key in ("nvcc", "mcc"): pass',
+        'warn("nvcc was not found in /usr/local/cuda")',
+        '"""nvcc -V"""',
+        'name = "concurrency"; path = "/usr/local/cudatext"',
+    ],
+)
+def test_python_near_misses(source):
+    assert_unchanged(f"{source}\n", rule="cuda-tool")
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("export CUDA_VISIBLE_DEVICES=0; echo $CUDA_VISIBLE_DEVICES", "MUSA_VISIBLE_DEVICES"),
+        ('echo "${NCCL_DEBUG:-WARN}"', "MCCL_DEBUG"),
+        ("CUBLAS_WORKSPACE_CONFIG=:4096:8 python a.py", "a setting like it"),
+        ('count="$(nvidia-smi -L | wc -l)"', "mthreads-gmi"),
+        ("if ! command -v nvcc; then exit; fi", "mcc"),
+        ("A=1 sudo -E /usr/local/cuda/bin/ncu python a.py", "torch.profiler"),
+        ("export PATH=/usr/local/cuda/bin:$PATH", "toolkit"),
+        ("module load gcc cuda/12.1", "cuda/12.1"),
+        ("python -m pip install -q torch \\\n  'flash-attn>=2'", "flash-attn"),
+    ],
+)
+def test_shell(line, word):
+    assert len(assert_reports(f"{line}\n", word, **SHELL)) == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "# CUDA_VISIBLE_DEVICES=0 nvidia-smi",
+        'echo "run nvidia-smi to see the cards"; cat nvcc.log; MY_CUDA_HOME=1',
+        "export CUDA_VISIBLE_DEVICES=0 MUSA_VISIBLE_DEVICES=0",
+        "pip install torch && echo apex",
+    ],
+)
+def test_shell_near_misses(line):
+    assert_unchanged(f"{line}\n", **SHELL)
+
+
+def test_rocm_reads_some_of_the_variables():
+    assert_unchanged("CUDA_VISIBLE_DEVICES=0 NCCL_DEBUG=INFO python a.py\n", target="rocm", **SHELL)
+    assert_reports("TORCH_CUDA_ARCH_LIST=8.0 pip install .\n", "PYTORCH_ROCM_ARCH", target="rocm", **SHELL)
