@@ -70,8 +70,13 @@ assert prt.build.device_flags(flags) is flags
 assert CUDAExtension is cpp_extension.CUDAExtension
 for torch.version.hip in (None, "6.4"):
     for name in [*cpp_extension.__all__, "CUDA_HOME", "ROCM_HOME", "IS_HIP_EXTENSION"]:
-        assert getattr(prt.build, name) is getattr(cpp_extension, name), name
-assert prt.build.device_flags(flags) == ["-DA"]
+        is_wrapped = name == "load" and torch.version.hip
+        assert is_wrapped or getattr(prt.build, name) is getattr(cpp_extension, name), name
+host = ["-arch", "x86_64"]
+assert prt.build.device_flags({"cxx": host, "nvcc": flags}) == {"cxx": host, "nvcc": ["-DA"]}
+
+cpp_extension._jit_compile = lambda *arguments, **_: arguments
+assert ["/inc", "/src/cuda"] in prt.build.load("x", "/src/cuda/a.cu", extra_include_paths=["/inc"], build_directory=".")
 """
     environment = {**os.environ, "PORTER_BACKEND": "cuda"}
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)

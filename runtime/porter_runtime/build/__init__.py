@@ -1,23 +1,25 @@
 """`torch.utils.cpp_extension`, for whichever stack is present.
 
-On CUDA and ROCm every name is torch's own object. On MUSA the names that concern the device compiler go to
-torch_musa's builder, and on Paddle to Paddle's.
+On CUDA and ROCm the builders are torch's own. On MUSA the names that concern the device compiler go to torch_musa's
+builder, and on Paddle every name goes to Paddle's.
 """
 
-from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 from .. import backends
 
-_TORCH = "torch.utils.cpp_extension"
 
+def device_flags(flags: Any) -> Any:
+    """nvcc's `flags` for this stack's device compiler, from a list or from a whole `extra_compile_args` dict.
 
-def device_flags(flags: Sequence[str] | None) -> Sequence[str] | None:
-    """nvcc's `flags`, as this stack's device compiler takes them. Prints the ones that it drops."""
+    It prints the ones that it drops. On CUDA it returns its argument.
+    """
     vendor = _vendor()
     if vendor is None or flags is None:
         return flags
+    if isinstance(flags, dict):
+        return {key: device_flags(value) if key.startswith("nvcc") else value for key, value in flags.items()}
     from ._flags import translate_aloud
 
     return translate_aloud(flags, vendor)
@@ -33,9 +35,8 @@ def _vendor() -> str | None:
 def __getattr__(name: str) -> Any:
     if name.startswith("__") and name != "__all__":
         raise AttributeError(name)
-    stack = backends.current().name
-    if stack == "paddle":
+    if backends.current().name == "paddle":
         return getattr(import_module("..paddle.build", __name__), name)
-    if stack == "musa" and name in (musa := import_module("._musa", __name__)).__all__:
-        return getattr(musa, name)
-    return getattr(import_module(_TORCH), name)
+    if (vendor := _vendor()) and name in (own := import_module(f"._{vendor}", __name__)).__all__:
+        return getattr(own, name)
+    return getattr(import_module("torch.utils.cpp_extension"), name)

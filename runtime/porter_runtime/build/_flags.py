@@ -87,6 +87,7 @@ _WITH_VALUE: dict[str, _Spelling] = {
         ("include-path",): _each("-I"),
         ("library-path",): _each("-L"),
         ("optimize",): _each("-O"),
+        ("machine",): _each("-m"),
         ("std",): _each("-std="),
         ("linker-options",): lambda value, _: [f"-Wl,{value}"],
         ("system-include",): lambda value, _: ["-isystem", value],

@@ -1,0 +1,1 @@
+"""Builds: setup.py, JIT extensions, compile commands, CMake and Makefiles."""

@@ -1,0 +1,75 @@
+"""nvcc's own flags in an extension build."""
+
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from .. import RUNTIME_TARGETS
+from ._extensions import argument, helper, member
+
+_PARAMETERS = {
+    "CUDAExtension": ("extra_compile_args", None),
+    "load": ("extra_cuda_cflags", 3),
+    "load_inline": ("extra_cuda_cflags", None),
+}
+_ROCM_TESTS = (b"version.hip", b"IS_HIP_EXTENSION", b"ROCM_HOME", b"HIP_HOME")
+
+
+@python_rule(
+    "nvcc-flags",
+    targets=RUNTIME_TARGETS,
+    triggers=["cpp_extension", "nvcc", "extra_c"],
+    nodes=[ast.Call],
+    safety=Safety.SAFE,
+)
+def nvcc_flags(node: ast.Call, file: PythonFile) -> Iterator[Finding]:
+    """Passes flags that only nvcc knows through `prt.build.device_flags`.
+
+    On ROCm torch hands the `nvcc` flags to hipcc as they are, and hipcc stops at `-gencode` or
+    `--expt-relaxed-constexpr`. The helper respells or drops such flags, keeps every `-D`, and prints what it dropped.
+    On CUDA it returns its argument.
+
+    Before:
+
+    ```python
+    import porter_runtime as prt
+
+    kernels = prt.build.load("kernels", ["kernels.cu"], extra_cuda_cflags=["-O3", "-lineinfo"])
+    ```
+
+    After:
+
+    ```python
+    import porter_runtime as prt
+
+    kernels = prt.build.load("kernels", ["kernels.cu"], extra_cuda_cflags=prt.build.device_flags(["-O3", "-lineinfo"]))
+    ```
+
+    A script that already tests for ROCm chooses its own flags, and stays as it is.
+    """
+    parameter = _PARAMETERS.get(member(file, node.func) or "")
+    flags = argument(node, *parameter) if parameter else None
+    if isinstance(flags, ast.Dict) and None not in flags.keys:
+        pairs = zip(flags.keys, flags.values, strict=True)
+        flags = next((value for key, value in pairs if getattr(key, "value", None) == "nvcc"), None)
+    if flags is None or any(test in file.data for test in _ROCM_TESTS) or file.lines_with("musa_extension"):
+        return
+    if isinstance(flags, ast.Call) and file.resolve(flags.func) == f"{helper(file)}.device_flags":
+        return
+    # Flags that are computed may come from anywhere in the file.
+    is_literal = isinstance(flags, ast.List) and all(isinstance(item, ast.Constant) for item in flags.elts)
+    if flag := _first_nvcc_flag(file, flags) if is_literal else file.memo(_any_nvcc_flag):
+        message = f"hipcc rejects nvcc's `{flag}`; `prt.build.device_flags` gives each compiler its own"
+        yield file.fix(flags, message, file.wrap(flags, f"{file.runtime}.build.device_flags(", ")"))
+
+
+def _any_nvcc_flag(file: PythonFile) -> str | None:
+    return _first_nvcc_flag(file, file.tree)
+
+
+def _first_nvcc_flag(file: PythonFile, top: ast.AST) -> str | None:
+    from ._toolchain import NVCC_ONLY
+
+    found = NVCC_ONLY.finditer(file.data.decode("latin-1"), *file.span(top))
+    return next((match[0] for match in found if not file.in_comment(match.start())), None)
