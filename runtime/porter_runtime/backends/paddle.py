@@ -26,7 +26,7 @@ class Paddle(Backend):
 
     @property
     def module(self) -> Any:
-        return import_module("torch.cuda")
+        return import_module(".._gpu.host", __package__) if self._cpu_plays else import_module("torch.cuda")
 
     def is_available(self) -> bool:
         from ..paddle import places
@@ -38,6 +38,10 @@ class Paddle(Backend):
             raise NoAcceleratorError(
                 "this code needs an accelerator, and Paddle has none. Set PORTER_BACKEND=paddle to let the CPU play one."
             )
+
+    @property
+    def collectives(self) -> str:
+        return "gloo" if self._cpu_plays else "nccl"
 
     def card(self, index: int | str) -> str:
         return "cpu" if self._cpu_plays else super().card(index)

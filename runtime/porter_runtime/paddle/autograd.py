@@ -253,9 +253,22 @@ def grad(
     )
 
 
-def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool | None = None) -> None:
-    _require_scalars(_listed(tensors), _listed(grad_tensors))
-    paddle.autograd.backward(_listed(tensors), _listed(grad_tensors), bool(retain_graph))
+def backward(
+    tensors: Any, grad_tensors: Any = None, retain_graph: bool | None = None, create_graph: bool = False, inputs: Any = None
+) -> None:
+    tensors, grad_tensors = _listed(tensors), _listed(grad_tensors)
+    if create_graph:
+        raise NotImplementedError("Paddle's backward cannot create a graph. Use torch.autograd.grad(create_graph=True).")
+    if not all(map(needs_grad, tensors)):
+        raise RuntimeError("element 0 of tensors does not require grad and does not have a grad_fn")
+    _require_scalars(tensors, grad_tensors)
+    if inputs is None:
+        paddle.autograd.backward(tensors, grad_tensors, bool(retain_graph))
+        return
+    found = grad(tensors, inputs, grad_tensors, retain_graph, allow_unused=True)
+    for input, change in zip(_listed(inputs), found, strict=True):
+        if change is not None:
+            input.grad = change if input.grad is None else input.grad.detach() + change
 
 
 class _VariableType(type):

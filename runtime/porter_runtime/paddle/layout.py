@@ -1,20 +1,112 @@
 """Which modules of this package provide each module of `torch`.
 
-A provider is `"module"`, for all of its `__all__`, or `"module:name name"`. It is imported when the torch module is,
+A provider is `"module"`, or `"module:name other=source"` for some of its names. A whole module gives
+`members(torch_module)` if it has that function, and otherwise its `__all__`. It is imported when the torch module is,
 so it must not import torch itself at the top. A later provider wins.
 """
 
 from . import tensors
 
+_GRAD_MODES = "autograd:no_grad enable_grad set_grad_enabled inference_mode"
+_AMP = "amp:custom_bwd custom_fwd"
+_CARD_AMP = (_AMP, "amp:autocast=card_autocast GradScaler=CardGradScaler")
+_FUNCTIONAL = tuple(
+    f"functional.{name}"
+    for name in """
+        activations attention classification dropout embedding linear losses normalization pooling spatial
+    """.split()
+)
+_LAYERS = tuple(
+    f"nn.{name}" for name in "module containers conv lazy linear normalization rnn stateless transformer".split()
+)
+_DATA = ("data.collate", "data.datasets", "data.loader", "data.samplers")
+_PARALLEL = ("nn.parallel",)
+
 _PROVIDERS: dict[str, tuple[str, ...]] = {
-    "torch": ("places", "rng"),
+    "torch": (
+        "places",
+        "rng",
+        "settings",
+        "compiler",
+        "serialization",
+        f"{_GRAD_MODES} is_inference_mode_enabled",
+        "amp:autocast get_autocast_dtype get_autocast_gpu_dtype is_autocast_enabled",
+        "functional.activations:celu celu_ hardshrink prelu relu relu_ rrelu selu selu_ threshold threshold_",
+        "functional.linear:bilinear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d",
+        "functional.normalization:cosine_similarity group_norm layer_norm pairwise_distance pdist rms_norm",
+        "functional.pooling:adaptive_avg_pool1d avg_pool1d max_pool1d max_pool2d max_pool3d",
+        "functional.spatial:channel_shuffle pixel_shuffle pixel_unshuffle",
+        "functional.aten",
+    ),
+    **dict.fromkeys(("torch._C", "torch.library"), ()),
+    "torch._utils": ("serialization:_rebuild_parameter _rebuild_parameter_with_state _rebuild_tensor _rebuild_tensor_v2",),
+    "torch.accelerator": (
+        "settings",
+        "cuda:device_count is_available synchronize current_device_index=current_device set_device_index=set_device",
+    ),
+    "torch.amp": (_AMP, "amp:GradScaler autocast is_autocast_available"),
+    "torch.amp.autocast_mode": (_AMP, "amp:autocast is_autocast_available"),
+    "torch.amp.grad_scaler": ("amp:GradScaler",),
+    "torch.autograd": (f"{_GRAD_MODES} Function Variable backward detect_anomaly grad set_detect_anomaly",),
+    "torch.autograd.function": ("autograd:Function FunctionCtx once_differentiable",),
+    "torch.autograd.grad_mode": (_GRAD_MODES,),
+    "torch.autograd.profiler": ("profiler",),
+    "torch.cuda": ("cuda",),
+    "torch.cuda.amp": _CARD_AMP,
+    "torch.distributed": ("distributed",),
+    "torch.hub": ("hub",),
+    "torch.multiprocessing": ("processes",),
+    "torch.nn": (*_LAYERS, "nn.parallel:DataParallel", "nn.parameter"),
+    "torch.nn.common_types": ("nn.common_types",),
+    "torch.nn.functional": _FUNCTIONAL,
+    "torch.nn.init": ("nn.init",),
+    "torch.nn.modules": _LAYERS,
+    **{
+        f"torch.nn.modules.{name}": _LAYERS
+        for name in """
+            activation container distance dropout flatten fold module normalization padding pixelshuffle pooling rnn
+            sparse transformer upsampling
+        """.split()
+    },
+    "torch.nn.modules.batchnorm": (*_LAYERS, "nn.normalization:_BatchNorm _NormBase"),
+    "torch.nn.modules.conv": (*_LAYERS, "nn.conv:_ConvNd _ConvTransposeNd _pair"),
+    "torch.nn.modules.instancenorm": (*_LAYERS, "nn.normalization:_InstanceNorm"),
+    "torch.nn.modules.linear": (*_LAYERS, "nn.linear:NonDynamicallyQuantizableLinear"),
+    "torch.nn.modules.loss": (*_LAYERS, "nn.stateless:_Loss _WeightedLoss"),
+    "torch.nn.modules.utils": ("nn.conv:_ntuple _pair _quadruple _single _triple",),
+    "torch.nn.parallel": _PARALLEL,
+    "torch.nn.parallel.distributed": _PARALLEL,
+    "torch.nn.parameter": ("nn.parameter",),
+    "torch.nn.utils": ("nn.gradients", "nn.reparametrize"),
+    "torch.nn.utils.clip_grad": ("nn.gradients",),
+    "torch.nn.utils.rnn": ("nn.packing",),
+    "torch.optim": ("optim.algorithms", "optim.optimizer:Optimizer"),
+    **{f"torch.optim.{name}": ("optim.algorithms",) for name in ("adagrad", "adam", "adamw", "rmsprop", "sgd")},
+    "torch.optim.lr_scheduler": ("optim.schedulers", "optim.cycles"),
+    "torch.optim.optimizer": ("optim.optimizer",),
+    "torch.profiler": ("profiler",),
+    "torch.random": ("rng", "autograd:fork_rng"),
+    "torch.serialization": ("serialization:add_safe_globals load save",),
+    "torch.utils.checkpoint": ("checkpoint",),
+    "torch.utils.cpp_extension": ("build",),
+    "torch.utils.data": _DATA,
+    **{f"torch.utils.data.{name}": _DATA for name in ("dataloader", "dataset", "distributed", "sampler")},
+    "torch.utils.hooks": ("nn.hooks",),
+    "torch.utils.model_zoo": ("hub:load_url=load_state_dict_from_url",),
+    **{
+        f"torch.{name}": ("compiler",)
+        for name in "_dynamo _inductor.config compiler fx jit jit.annotations onnx overrides types".split()
+    },
+    **{
+        f"torch.{name}": ("settings",)
+        for name in """
+            backends.cuda backends.cudnn backends.mkldnn backends.mps cpu mps nn.attention torch_version version xpu
+        """.split()
+    },
+    **dict.fromkeys(("torch._inductor", "torch.backends", "torch.utils"), ()),
 }
 
-MODULES = {
-    name: tensors.PROVIDERS.get(name, ()) + _PROVIDERS.get(name, ()) for name in (*_PROVIDERS, *tensors.PROVIDERS)
-}
+MODULES = {name: tensors.PROVIDERS.get(name, ()) + _PROVIDERS.get(name, ()) for name in (*_PROVIDERS, *tensors.PROVIDERS)}
 
-
-def falls_back(name: str) -> bool:
-    """Whether Paddle's module of the same path supplies the names that the providers of `name` lack."""
-    return True
+OPEN = ("torch", "torch._C", "torch.classes", "torch.cuda", "torch.library", "torch.ops")
+"""Modules whose other names come from the Paddle module of the same path, where Paddle means them as torch's."""

@@ -1,10 +1,11 @@
 """Answers `import torch`.
 
-A name in a torch module comes from the providers that `layout` lists for that module, and otherwise from the Paddle
-module of the same path, as in Paddle's own proxy. That proxy cannot hold modules which Paddle lacks, and its answer
-depends on the form of the import, so this finder stands in front of it.
+A name in a torch module comes from the providers that `layout` lists for that module, and in a few modules otherwise
+from the Paddle module of the same path, as in Paddle's own proxy. That proxy cannot hold modules which Paddle lacks,
+and its answer depends on the form of the import, so this finder takes its place.
 """
 
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -13,27 +14,19 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from . import layout
+import paddle
 
-# What third-party code such as Triton's autotuner calls with `device="cuda"`.
-_FACTORIES = ("empty", "zeros", "ones", "full", "tensor", "arange", "rand", "randn", "device")
+from . import layout, settings, triton
+
+_LAUNCH_VARIABLES = {"RANK": "TRAINER_ID", "WORLD_SIZE": "TRAINERS_NUM", "LOCAL_RANK": "RANK_IN_NODE"}
 
 
 def _paddle_twin(name: str) -> ModuleType | None:
     """The Paddle module that supplies the names which no provider of torch module `name` has."""
-    if not layout.falls_back(name):
+    if name not in layout.OPEN:
         return None
-    twin = "paddle" + name.removeprefix("torch")
-    try:
-        return import_module(twin)
-    except ModuleNotFoundError as error:
-        if not f"{twin}.".startswith(f"{error.name}."):
-            raise
-        return None
-
-
-def _exists(name: str) -> bool:
-    return name in layout.MODULES or _paddle_twin(name) is not None
+    twin: ModuleType = getattr(paddle, name.removeprefix("torch."), paddle)
+    return twin
 
 
 class TorchModule(ModuleType):
@@ -47,23 +40,27 @@ class TorchModule(ModuleType):
             return import_module(path)
         twin = None if name.startswith("__") else _paddle_twin(self.__name__)
         value = getattr(twin, name, self) if twin else self
-        if value is self or (isinstance(value, ModuleType) and not _exists(path)):
+        if value is self or (isinstance(value, ModuleType) and path not in layout.OPEN):
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r} on Paddle", name=name, obj=self)
-        self.__dict__[name] = value = import_module(path) if isinstance(value, ModuleType) else value
+        self.__dict__[name] = value
         return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        settings.assigned(f"{self.__name__}.{name}", value)
+        super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
         twin = _paddle_twin(self.__name__)
         inherited = [name for name, value in vars(twin).items() if not isinstance(value, ModuleType)] if twin else []
         children = [path.rpartition(".")[2] for path in layout.MODULES if path.rpartition(".")[0] == self.__name__]
-        return sorted({*self.__dict__, *inherited, *children})
+        return sorted({*self.__dict__, *(name for name in inherited if not name.startswith("__")), *children})
 
 
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name.partition(".")[0] != "torch":
             return None
-        if not _exists(name):
+        if name not in layout.MODULES:
             raise ModuleNotFoundError(f"No module named {name!r} on Paddle", name=name)
         return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
@@ -72,9 +69,16 @@ class _Finder:
 
     def exec_module(self, module: ModuleType) -> None:
         for provider in layout.MODULES.get(module.__name__, ()):
-            path, _, names = provider.partition(":")
-            source = import_module(f".{path}", __package__)
-            module.__dict__.update({name: getattr(source, name) for name in names.split() or source.__all__})
+            module.__dict__.update(_provided(provider, module.__name__))
+
+
+def _provided(provider: str, module: str) -> dict[str, Any]:
+    path, _, listed = provider.partition(":")
+    source = import_module(f".{path}", __package__)
+    if not listed and hasattr(source, "members"):
+        return dict(source.members(module))
+    names = listed.split() or source.__all__
+    return {name.partition("=")[0]: getattr(source, name.rpartition("=")[2]) for name in names}
 
 
 _FINDER = _Finder()
@@ -94,19 +98,15 @@ def install() -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == "torch"]:
         del sys.modules[name]
     sys.meta_path.insert(0, _FINDER)
-    _override_paddles_proxy(import_module("torch"))
+    triton.install(import_module("torch"))
+    _name_ranks_as_torch_does()
 
 
-def _override_paddles_proxy(torch: ModuleType) -> None:
-    """Keep `device="cuda"` on the current card after a host calls `paddle.enable_compat()`, which displaces us."""
-    try:
-        proxy = import_module("paddle.compat.proxy")
-        proxy._extend_torch_proxy_overrides(
-            {f"torch.{name}": proxy.RawOverriddenAttribute(getattr(torch, name)) for name in _FACTORIES}
-        )
-    except (ImportError, AttributeError, TypeError) as error:
-        warnings.warn(
-            f"this Paddle's torch proxy takes no overrides ({error}). "
-            "If you call `paddle.enable_compat()` yourself, Triton's autotuner will allocate on card 0.",
-            stacklevel=2,
-        )
+def _name_ranks_as_torch_does() -> None:
+    """Scripts read torchrun's variables, which `paddle.distributed.launch` sets under other names."""
+    if "PADDLE_TRAINER_ID" in os.environ:
+        host, _, port = os.environ.get("PADDLE_MASTER", "").rpartition(":")
+        renamed = {name: os.environ.get(f"PADDLE_{source}") for name, source in _LAUNCH_VARIABLES.items()}
+        for name, value in {**renamed, "MASTER_ADDR": host, "MASTER_PORT": port}.items():
+            if value:
+                os.environ.setdefault(name, value)
