@@ -107,7 +107,9 @@ class Overloads:
         dtypes = tuple(_dtype_name(getattr(tensor, "dtype", type(tensor).__name__)) for tensor in tensors)
         if dtypes not in self.signatures:
             valid = "; ".join(f"({', '.join(signature)})" for signature in self.signatures)
-            raise TypeError(f"{_name(self._function)} has no program for ({', '.join(dtypes)}). Valid signatures: {valid}")
+            raise TypeError(
+                f"{_name(self._function)} has no program for ({', '.join(dtypes)}). Valid signatures: {valid}"
+            )
         self._check_shapes(bound.arguments)
         if dtypes not in self._programs:
             self._programs[dtypes] = self._compile(tensors, dtypes)
@@ -124,7 +126,9 @@ class Overloads:
                 label = dimension.name_or_value
                 wanted = label if isinstance(label, int) else sizes.setdefault(label, size)
                 if size != wanted:
-                    raise ValueError(f"{fault} dimension {axis} must be {'' if label == wanted else f'{label} = '}{wanted}")
+                    raise ValueError(
+                        f"{fault} dimension {axis} must be {'' if label == wanted else f'{label} = '}{wanted}"
+                    )
                 if not (dimension.min or 0) <= size <= (size if dimension.max is None else dimension.max):
                     raise ValueError(f"{fault} {label} must be within min={dimension.min}, max={dimension.max}")
 
@@ -134,7 +138,9 @@ class Overloads:
             program = import_module("torch").compile(self._function)
         else:
             shapes = [[size.name_or_value for size in shape] for shape in self._shapes.values()]
-            program = import_module(".paddle.static", __package__).program(self._function, shapes, dtypes, **self._options)
+            program = import_module(".paddle.static", __package__).program(
+                self._function, shapes, dtypes, **self._options
+            )
         return program
 
 
@@ -150,7 +156,12 @@ def compile(
     """Compile `func`, as a call or a decorator. The arguments are Paddle's, and programs run on the current place."""
     if compile_engine not in ("PCC", "CINN"):
         raise ValueError(f"compile_engine must be 'PCC' or 'CINN', not {compile_engine!r}")
-    options = {"train": train, "ap_path": ap_path, "ap_workspace_dir": ap_workspace_dir, "compile_engine": compile_engine}
+    options = {
+        "train": train,
+        "ap_path": ap_path,
+        "ap_workspace_dir": ap_workspace_dir,
+        "compile_engine": compile_engine,
+    }
     # Postponed annotations may name the caller's local variables.
     caller: Any = inspect.currentframe()
     make = partial(Overloads, scope=dict(caller.f_back.f_locals), options=options)

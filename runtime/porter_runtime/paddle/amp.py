@@ -126,7 +126,9 @@ class GradScaler:
     def scale(self, outputs: Any) -> Any:
         if not self._enabled:
             return outputs
-        return type(outputs)(map(self.scale, outputs)) if isinstance(outputs, list | tuple) else outputs * self.get_scale()
+        return (
+            type(outputs)(map(self.scale, outputs)) if isinstance(outputs, list | tuple) else outputs * self.get_scale()
+        )
 
     def unscale_(self, optimizer: Any) -> None:
         if not self._enabled:

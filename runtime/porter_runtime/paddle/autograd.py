@@ -200,7 +200,9 @@ def _connected(backward: Callable[..., Any], ctx: FunctionCtx, args: Sequence[An
     if not live:
         return tuple(outputs)
     wanted = {at: (list(arg.shape), arg.dtype) for at, arg in enumerate(args) if ctx.needs_input_grad[at]}
-    blanks = [(out.shape, out.dtype) if isinstance(out, paddle.Tensor) and ctx._materialize else None for out in outputs]
+    blanks = [
+        (out.shape, out.dtype) if isinstance(out, paddle.Tensor) and ctx._materialize else None for out in outputs
+    ]
 
     def run(grads: Sequence[Tensor]) -> Any:
         known = dict(zip(live, grads, strict=True))
@@ -248,17 +250,27 @@ def grad(
     unused = bool(allow_unused or materialize_grads)
     grads = paddle.grad(outputs, inputs, grad_outputs, retain_graph, create_graph, allow_unused=unused)
     return tuple(
-        (paddle.zeros_like(input) if materialize_grads else None) if one is None else one if create_graph else one.detach()
+        (paddle.zeros_like(input) if materialize_grads else None)
+        if one is None
+        else one
+        if create_graph
+        else one.detach()
         for input, one in zip(inputs, grads, strict=True)
     )
 
 
 def backward(
-    tensors: Any, grad_tensors: Any = None, retain_graph: bool | None = None, create_graph: bool = False, inputs: Any = None
+    tensors: Any,
+    grad_tensors: Any = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Any = None,
 ) -> None:
     tensors, grad_tensors = _listed(tensors), _listed(grad_tensors)
     if create_graph:
-        raise NotImplementedError("Paddle's backward cannot create a graph. Use torch.autograd.grad(create_graph=True).")
+        raise NotImplementedError(
+            "Paddle's backward cannot create a graph. Use torch.autograd.grad(create_graph=True)."
+        )
     if not all(map(needs_grad, tensors)):
         raise RuntimeError("element 0 of tensors does not require grad and does not have a grad_fn")
     _require_scalars(tensors, grad_tensors)

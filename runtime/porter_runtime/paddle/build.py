@@ -47,7 +47,9 @@ def _extension(name: str, sources: Sequence[Any], on_card: bool, options: dict[s
     if on_card and not (CUDA_HOME or ROCM_HOME):
         raise OSError(f"{name} is a CUDA extension, which needs Paddle's GPU build and its toolkit (CUDA_HOME).")
     options = {**options, "include_dirs": [*options.get("include_dirs", ()), _ADDED_HEADERS]}
-    extension = setuptools.Extension(name, list(map(str, sources)), **extension_utils.normalize_extension_kwargs(options, on_card))
+    extension = setuptools.Extension(
+        name, list(map(str, sources)), **extension_utils.normalize_extension_kwargs(options, on_card)
+    )
     extension.define_macros = [*extension.define_macros, ("PADDLE_EXTENSION_NAME", name.rpartition(".")[2])]
     if on_card:
         extension.define_macros.append(("PADDLE_WITH_HIP" if IS_HIP_EXTENSION else "PADDLE_WITH_CUDA", None))
@@ -90,7 +92,9 @@ class BuildExtension(build_ext):
         def compile_either(target: str, source: str, suffix: str, common: list[str], extra: Any, defines: Any) -> None:
             flags = extra.get("nvcc" if suffix == ".cu" else "cxx", []) if isinstance(extra, dict) else extra
             if suffix != ".cu":
-                return compile_one(target, source, suffix, common, flags if suffix == ".c" else _with_standard(flags), defines)  # type: ignore[no-any-return]
+                return compile_one(
+                    target, source, suffix, common, flags if suffix == ".c" else _with_standard(flags), defines
+                )  # type: ignore[no-any-return]
             tool = Path(ROCM_HOME or CUDA_HOME or "", "bin", "hipcc" if IS_HIP_EXTENSION else "nvcc")
             flags = shlex.split(" ".join(extension_utils.prepare_unix_cudaflags(_with_standard(flags))))
             compiler.spawn([str(tool), *common, source, "-o", target, *flags])

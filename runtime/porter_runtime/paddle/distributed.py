@@ -95,7 +95,9 @@ def init_process_group(
     on_cards = places.card_count() > 0 and backend != "gloo"
     if world_size > 1:
         host, port = _meeting_point(init_method)
-        card = os.environ.get("LOCAL_RANK", places.current_card()) if device_id is None else places.device(device_id).index
+        card = (
+            os.environ.get("LOCAL_RANK", places.current_card()) if device_id is None else places.device(device_id).index
+        )
         os.environ.update(MASTER_ADDR=host, MASTER_PORT=str(port), PADDLE_MASTER=f"{host}:{port}")
         os.environ.update(PADDLE_TRAINER_ID=str(rank), PADDLE_TRAINERS_NUM=str(world_size))
         os.environ.setdefault("PADDLE_CURRENT_ENDPOINT", f"{socket.gethostname()}:{port}")
@@ -218,7 +220,9 @@ def all_gather(tensor_list: list[Tensor], tensor: Tensor, group: Any = None, asy
     return _done(async_op)
 
 
-def all_gather_into_tensor(output_tensor: Tensor, input_tensor: Tensor, group: Any = None, async_op: bool = False) -> Any:
+def all_gather_into_tensor(
+    output_tensor: Tensor, input_tensor: Tensor, group: Any = None, async_op: bool = False
+) -> Any:
     _store(output_tensor, paddle.concat(_gathered(input_tensor, group)))
     return _done(async_op)
 
@@ -298,7 +302,9 @@ def gather_object(obj: Any, object_gather_list: Any = None, dst: int = 0, group:
 
 
 def broadcast_object_list(object_list: list[Any], src: int = 0, group: Any = None, device: Any = None) -> None:
-    object_list[:] = _gathered_objects(object_list if get_rank() == src else None, group)[resolved(group).ranks.index(src)]
+    object_list[:] = _gathered_objects(object_list if get_rank() == src else None, group)[
+        resolved(group).ranks.index(src)
+    ]
 
 
 class _Sum(autograd.Function):

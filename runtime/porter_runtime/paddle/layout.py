@@ -39,7 +39,9 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
         "functional.aten",
     ),
     **dict.fromkeys(("torch._C", "torch.library"), ()),
-    "torch._utils": ("serialization:_rebuild_parameter _rebuild_parameter_with_state _rebuild_tensor _rebuild_tensor_v2",),
+    "torch._utils": (
+        "serialization:_rebuild_parameter _rebuild_parameter_with_state _rebuild_tensor _rebuild_tensor_v2",
+    ),
     "torch.accelerator": (
         "settings",
         "cuda:device_count is_available synchronize current_device_index=current_device set_device_index=set_device",
@@ -106,7 +108,9 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("torch._inductor", "torch.backends", "torch.utils"), ()),
 }
 
-MODULES = {name: tensors.PROVIDERS.get(name, ()) + _PROVIDERS.get(name, ()) for name in (*_PROVIDERS, *tensors.PROVIDERS)}
+MODULES = {
+    name: tensors.PROVIDERS.get(name, ()) + _PROVIDERS.get(name, ()) for name in (*_PROVIDERS, *tensors.PROVIDERS)
+}
 
 OPEN = ("torch", "torch._C", "torch.classes", "torch.cuda", "torch.library", "torch.ops")
 """Modules whose other names come from the Paddle module of the same path, where Paddle means them as torch's."""

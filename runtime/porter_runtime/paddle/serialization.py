@@ -108,7 +108,9 @@ _safe = {
 
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:
     """Let `load` make these under `weights_only`."""
-    _safe.update(item[1] if isinstance(item, tuple) else f"{item.__module__}.{item.__qualname__}" for item in safe_globals)
+    _safe.update(
+        item[1] if isinstance(item, tuple) else f"{item.__module__}.{item.__qualname__}" for item in safe_globals
+    )
 
 
 class _Unpickler(pickle.Unpickler):
@@ -171,9 +173,13 @@ def load(
         with zipfile.ZipFile(file) as archive:
             root = archive.namelist()[0].partition("/")[0]
             if f"{root}/constants.pkl" in archive.namelist():
-                raise RuntimeError("This is a TorchScript archive, which Paddle cannot run. Save its state_dict instead.")
+                raise RuntimeError(
+                    "This is a TorchScript archive, which Paddle cannot run. Save its state_dict instead."
+                )
             data = io.BytesIO(archive.read(f"{root}/data.pkl"))
-            return unpickler(data, lambda key, dtype, _: np.frombuffer(archive.read(f"{root}/data/{key}"), dtype)).load()
+            return unpickler(
+                data, lambda key, dtype, _: np.frombuffer(archive.read(f"{root}/data/{key}"), dtype)
+            ).load()
 
 
 def _load_legacy(file: IO[bytes], unpickler: Callable[..., _Unpickler]) -> Any:

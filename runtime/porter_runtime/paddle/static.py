@@ -36,7 +36,10 @@ def _passes() -> Path:
 @contextmanager
 def _pcc_enabled(ap_path: str, workspace: str | None) -> Iterator[None]:
     paths = _passes() / "sys", ap_path, _passes() / "matmul_pass", os.environ.get("AP_PATH")
-    wanted = {"AP_PATH": ":".join(str(path) for path in paths if path), "AP_WORKSPACE_DIR": workspace or str(_workspace())}
+    wanted = {
+        "AP_PATH": ":".join(str(path) for path in paths if path),
+        "AP_WORKSPACE_DIR": workspace or str(_workspace()),
+    }
     os.makedirs(wanted["AP_WORKSPACE_DIR"], 0o700, exist_ok=True)
     variables, flags = {name: os.environ.get(name) for name in wanted}, paddle.get_flags(["FLAGS_enable_ap"])
     try:
@@ -63,7 +66,9 @@ def program(
     """`function` as a static program. A size that is a name may vary."""
     engine = compile_engine if paddle.is_compiled_with_cinn() else None
     specs = [
-        paddle.static.InputSpec([size if isinstance(size, int) else None for size in shape], dtype, stop_gradient=not train)
+        paddle.static.InputSpec(
+            [size if isinstance(size, int) else None for size in shape], dtype, stop_gradient=not train
+        )
         for shape, dtype in zip(shapes, dtypes, strict=True)
     ]
     static = paddle.jit.to_static(function, input_spec=specs, full_graph=True, backend=engine)

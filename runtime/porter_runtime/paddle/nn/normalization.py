@@ -154,9 +154,13 @@ class _BatchNorm(_NormBase):
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
-        running = (self.running_mean, self.running_var) if self.track_running_stats or not self.training else (None, None)
+        running = (
+            (self.running_mean, self.running_var) if self.track_running_stats or not self.training else (None, None)
+        )
         from_batch = self.training or self.running_mean is None
-        return normalization.batch_norm(input, *running, self.weight, self.bias, from_batch, self._count_batch(), self.eps)
+        return normalization.batch_norm(
+            input, *running, self.weight, self.bias, from_batch, self._count_batch(), self.eps
+        )
 
 
 class BatchNorm1d(_BatchNorm):

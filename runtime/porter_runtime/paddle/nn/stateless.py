@@ -38,7 +38,9 @@ class _Stateless(Module):
         return options
 
     def _settings(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._options.parameters if name not in ("size_average", "reduce")}
+        return {
+            name: getattr(self, name) for name in self._options.parameters if name not in ("size_average", "reduce")
+        }
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
         mode = {"training": self.training} if self._trains else {}
@@ -59,7 +61,9 @@ class _Loss(Module):
 
 
 class _WeightedLoss(_Loss):
-    def __init__(self, weight: Any = None, size_average: Any = None, reduce: Any = None, reduction: str = "mean") -> None:
+    def __init__(
+        self, weight: Any = None, size_average: Any = None, reduce: Any = None, reduction: str = "mean"
+    ) -> None:
         super().__init__(size_average, reduce, reduction)
         self.register_buffer("weight", weight)
 
@@ -127,7 +131,9 @@ _layer("PairwiseDistance", normalization.pairwise_distance, 2)
 for _dims in (1, 2, 3):
     _d = f"{_dims}d"
     _layer(f"Dropout{_d}", getattr(dropout, f"dropout{_d}"))
-    _layer(f"MaxPool{_d}", POOLS[f"max_pool{_d}"], options="kernel_size stride padding dilation return_indices ceil_mode")
+    _layer(
+        f"MaxPool{_d}", POOLS[f"max_pool{_d}"], options="kernel_size stride padding dilation return_indices ceil_mode"
+    )
     _layer(f"MaxUnpool{_d}", POOLS[f"max_unpool{_d}"], options="kernel_size stride padding")
     _layer(f"AvgPool{_d}", POOLS[f"avg_pool{_d}"])
     _layer(f"LPPool{_d}", POOLS[f"lp_pool{_d}"])

@@ -154,7 +154,13 @@ class RAdam(_Elementwise):
 
 
 class Adagrad(_Elementwise):
-    _options: ClassVar[Group] = {"lr": 1e-2, "lr_decay": 0, "weight_decay": 0, "initial_accumulator_value": 0, "eps": 1e-10}
+    _options: ClassVar[Group] = {
+        "lr": 1e-2,
+        "lr_decay": 0,
+        "weight_decay": 0,
+        "initial_accumulator_value": 0,
+        "eps": 1e-10,
+    }
     _slots = ("sum",)
 
     def _update(self, value: Tensor, grad: Tensor, state: Group, group: Group, count: int) -> Tensor:
@@ -175,7 +181,14 @@ class Adadelta(_Elementwise):
 
 
 class RMSprop(_Elementwise):
-    _options: ClassVar[Group] = {"lr": 1e-2, "alpha": 0.99, "eps": 1e-8, "weight_decay": 0, "momentum": 0, "centered": False}
+    _options: ClassVar[Group] = {
+        "lr": 1e-2,
+        "alpha": 0.99,
+        "eps": 1e-8,
+        "weight_decay": 0,
+        "momentum": 0,
+        "centered": False,
+    }
     _slots = ("square_avg",)
 
     def _update(self, value: Tensor, grad: Tensor, state: Group, group: Group, count: int) -> Tensor:

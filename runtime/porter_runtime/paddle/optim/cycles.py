@@ -84,7 +84,9 @@ class CyclicLR(LRScheduler):
         elif self.mode != "triangular":
             height *= 0.5**cycle if self.mode == "triangular2" else self.gamma**self.last_epoch
         if self.cycle_momentum:
-            for group, low, high in zip(self.optimizer.param_groups, self.base_momentums, self.max_momentums, strict=True):
+            for group, low, high in zip(
+                self.optimizer.param_groups, self.base_momentums, self.max_momentums, strict=True
+            ):
                 _set_momentum(group, high - (high - low) * height)
         return [low + (high - low) * height for low, high in zip(self.base_lrs, self.max_lrs, strict=True)]
 

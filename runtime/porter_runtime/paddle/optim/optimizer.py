@@ -90,7 +90,9 @@ class Optimizer:
         numbers = {id(parameter): number for number, parameter in enumerate(self._parameters())}
         return {
             "state": {numbers.get(id(key), key): value for key, value in self.state.items()},
-            "param_groups": [{**group, "params": [numbers[id(p)] for p in group["params"]]} for group in self.param_groups],
+            "param_groups": [
+                {**group, "params": [numbers[id(p)] for p in group["params"]]} for group in self.param_groups
+            ],
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:

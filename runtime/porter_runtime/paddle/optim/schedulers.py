@@ -175,7 +175,9 @@ class CosineAnnealingLR(LRScheduler):
         now = self._height(self.last_epoch)
         if (self.last_epoch - 1 - self.T_max) % (2 * self.T_max) == 0:
             return [rate + (base - self.eta_min) * now for rate, base in zip(self._rates(), self.base_lrs, strict=True)]
-        return [self.eta_min + (rate - self.eta_min) * now / self._height(self.last_epoch - 1) for rate in self._rates()]
+        return [
+            self.eta_min + (rate - self.eta_min) * now / self._height(self.last_epoch - 1) for rate in self._rates()
+        ]
 
     def _get_closed_form_lr(self) -> list[float]:
         return [self.eta_min + (base - self.eta_min) * self._height(self.last_epoch) for base in self.base_lrs]
