@@ -1,7 +1,264 @@
 """The view of a C++ file that rules get."""
 
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from ..errors import FileError
+from ..findings import Edit, Finding, Request
 from ..source import SourceFile
+
+# Every run imports this module, and most meet no C++, so the lexer's patterns are compiled only when needed.
+if TYPE_CHECKING:
+    from .brackets import Brackets, Span
+    from .preprocessor import Arm, Include, Preprocessor
+
+T = TypeVar("T")
+
+_WORDS_ONLY = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "_$" else ord(" ") for b in range(256))
+_START = attrgetter("start")
+_PRECOMPILED = ("stdafx.h", "pch.h")
+
+
+class Word(NamedTuple):
+    """A name, number or mark of the code. It is empty at either end of the file."""
+
+    text: bytes
+    start: int
+    end: int
+
+
+class Call(NamedTuple):
+    """From a function's name to its closing parenthesis."""
+
+    start: int
+    end: int
+    arguments: list[Span]
+
+
+class _IncludeFirst(Request):
+    __slots__ = ("header",)
+
+    def __init__(self, header: str) -> None:
+        self.header = header
 
 
 class CppFile(SourceFile):
-    """Bytes, and the means to make findings about them."""
+    """A C++ file's names, brackets and directives. Offsets in `code` and in `data` are the same."""
+
+    @cached_property
+    def code(self) -> bytes:
+        """The file without comments and the insides of literals, with one `\\n` for each logical line."""
+        from .lexer import mask
+
+        return mask(self.data)
+
+    @cached_property
+    def words(self) -> frozenset[bytes]:
+        """Every name and number in the code. Most rules can leave after one look here."""
+        return frozenset(self._spaced.split())
+
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        from .preprocessor import Preprocessor
+
+        return Preprocessor(self.data, self.code)
+
+    @cached_property
+    def brackets(self) -> Brackets:
+        from .brackets import Brackets
+
+        return Brackets(self.code)
+
+    def find(self, names: Iterable[bytes]) -> list[Word]:
+        """Each place where one of `names` stands as a whole token, in order."""
+        return sorted((word for name in self.words.intersection(names) for word in self.each(name)), key=_START)
+
+    def each(self, name: bytes) -> Iterator[Word]:
+        """The same for one name, found as they are asked for."""
+        needle = b" %s " % name
+        at = self._spaced.find(needle)
+        while at >= 0:
+            yield Word(name, at, at + len(name))
+            at = self._spaced.find(needle, at + len(name))
+
+    def before(self, offset: int) -> Word:
+        """The token that ends at or before `offset`. Of the longer operators only `::`, `->` and `##` are one."""
+        size = len(self.code)
+        match = _token(backwards=True)(self._reversed, size - offset)
+        return Word(match[1][::-1], size - match.end(1), size - match.start(1)) if match else Word(b"", 0, 0)
+
+    def after(self, offset: int) -> Word:
+        """The token that starts at or after `offset`."""
+        match = _token(backwards=False)(self.code, offset)
+        return Word(match[1], *match.span(1)) if match else Word(b"", offset, offset)
+
+    def qualifier(self, word: Word) -> Word | None:
+        """The `a` of `a::word`."""
+        colons = self.before(word.start)
+        return self.before(colons.start) if colons.text == b"::" else None
+
+    def member(self, word: Word) -> Word | None:
+        """The `b` of `word::b`."""
+        colons = self.after(word.end)
+        return self.after(colons.end) if colons.text == b"::" else None
+
+    def call(self, name: Word) -> Call | None:
+        """The call, if `name` is followed by arguments."""
+        opener = self.after(name.end)
+        if opener.text != b"(" or (arguments := self.brackets.arguments(opener.start)) is None:
+            return None
+        return Call(name.start, (self.brackets.closer(opener.start) or 0) + 1, arguments)
+
+    def shared(self, compute: Callable[[CppFile], T]) -> T:
+        """`compute(self)`, worked out once for all the rules that ask."""
+        if compute not in self._shared:
+            self._shared[compute] = compute(self)
+        result: T = self._shared[compute]
+        return result
+
+    @cached_property
+    def guard(self) -> Arm | None:
+        """The `#ifndef` arm that keeps the file from being included twice."""
+        directives = [each for each in self.preprocessor.directives if (each.name, each.text) != ("pragma", b"once")]
+        if len(directives) < 3 or directives[1].name != "define" or not self.preprocessor.arms:
+            return None
+        arm = self.preprocessor.arms[0]
+        macro = b"".join(directives[1].text.split()[:1])
+        is_guard = arm.directive is directives[0] and re.sub(rb"[\s()]", b"", arm.condition) == b"!defined" + macro
+        return (
+            arm
+            if is_guard and arm.end == directives[-1].start and not self.code[directives[-1].end :].strip()
+            else None
+        )
+
+    def arm_at(self, offset: int) -> Arm | None:
+        """The innermost `#if` arm around `offset`, other than the include guard."""
+        arm = self.preprocessor.arm_at(offset)
+        return None if arm is self.guard else arm
+
+    def resolve(self, include: Include) -> str | None:
+        """The project's file that an include names: the one beside this file, or else the nearest with that path."""
+        beside = os.path.normpath(os.path.join(os.path.dirname(self.path), include.path))
+        if include.quoted and self.project.exists(beside):
+            return beside
+        tail = os.sep + os.path.normpath(include.path)
+        by_name = self.project.memo(_by_name, lambda: _by_name(self.project.files("cpp")))
+        found = [path for path in by_name.get(os.path.basename(tail), ()) if path.endswith(tail) and path != self.path]
+        return max(found, key=lambda path: len(os.path.commonpath([path, self.path])), default=None)
+
+    def with_included(self) -> list[CppFile]:
+        """This file, then the project's files that it includes, directly or not."""
+        files, seen = [self], {self.path}
+        for file in files:
+            for path in file.shared(_included_paths):
+                if path not in seen and (header := self.open(path)):
+                    files.append(header)
+                seen.add(path)
+        return files
+
+    def open(self, path: str) -> CppFile | None:
+        """Another file of the project."""
+
+        def read() -> CppFile | None:
+            data = self.project.read(path)
+            if data is None:
+                return None
+            file = CppFile(data, path, self.language, self.options, self.project)
+            # What the includes resolve to is asked here, so that the memo records it for each later reader.
+            file.shared(_included_paths)
+            return file
+
+        return self.project.memo((CppFile, path), read)
+
+    def include_first(self, header: str) -> Request:
+        """Ask for `#include header` before all other code. Give the header with its quotes or angle brackets."""
+        return _include_first(header)
+
+    @cached_property
+    def top(self) -> int:
+        """Where a first include goes: below the opening comments, the include guard and a precompiled header."""
+        preprocessor = self.preprocessor
+        prelude = {each.directive for each in preprocessor.includes[:1] if each.path.lower().endswith(_PRECOMPILED)}
+        if self.guard:
+            index = preprocessor.directives.index(self.guard.directive)
+            prelude.update(preprocessor.directives[index : index + 2])
+        floor = 3 if self.data.startswith(b"\xef\xbb\xbf") else 0
+        for directive in preprocessor.directives:
+            opens = directive in prelude or (directive.name, directive.text) == ("pragma", b"once")
+            if not opens or self.after(floor).start != directive.start:
+                break
+            floor = min(directive.end + 1, len(self.code))
+        first = self.after(floor)
+        line = max(self.code.rfind(b"\n", 0, first.start) + 1, floor)
+        if first.text == b"#" and self.code.startswith(b"include", self.after(first.end).start):
+            return line
+        # A comment right above the first declaration belongs to it.
+        above = line
+        while above > floor:
+            previous = max(self.code.rfind(b"\n", 0, above - 1) + 1, floor)
+            if not self.data[previous:above].strip():
+                return above
+            above = previous
+        opens_file = not self.data[:floor].strip(b"\xef\xbb\xbf")
+        return line if opens_file else floor
+
+    def implied_edits(self, findings: Sequence[Finding]) -> list[Edit]:
+        wanted = {edit.header for finding in findings for edit in finding.edits if isinstance(edit, _IncludeFirst)}
+        return [self.insert(self.top, f"#include {header}\n") for header in sorted(wanted)]
+
+    def verify(self, original: SourceFile) -> None:
+        if isinstance(original, CppFile) and self._imbalance() != original._imbalance():
+            raise FileError("its brackets or its `#if` lines would no longer pair up")
+
+    def in_comment(self, offset: int) -> bool:
+        return bisect_right(self._comment_edges, offset) % 2 == 1
+
+    def _imbalance(self) -> list[int]:
+        opened = sum(each.name.startswith("if") - (each.name == "endif") for each in self.preprocessor.directives)
+        return [opened, *(self.code.count(pair[0]) - self.code.count(pair[1]) for pair in (b"()", b"{}"))]
+
+    @cached_property
+    def _spaced(self) -> bytes:
+        return b" %s " % self.code.translate(_WORDS_ONLY)
+
+    @cached_property
+    def _reversed(self) -> bytes:
+        return self.code[::-1]
+
+    @cached_property
+    def _shared(self) -> dict[Callable[[CppFile], Any], Any]:
+        return {}
+
+    @cached_property
+    def _comment_edges(self) -> list[int]:
+        from .lexer import Kind, scan
+
+        return [edge for kind, *edges in scan(self.data) if kind is Kind.COMMENT for edge in edges]
+
+
+@cache
+def _token(backwards: bool) -> Callable[[bytes, int], re.Match[bytes] | None]:
+    return re.compile(rb"\s*([\w$\x80-\xff]+|::|##|%s|\S)" % (b">-" if backwards else b"->")).match
+
+
+@cache
+def _include_first(header: str) -> Request:
+    return _IncludeFirst(header)
+
+
+def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for path in paths:
+        table.setdefault(os.path.basename(path), []).append(path)
+    return table
+
+
+def _included_paths(file: CppFile) -> list[str]:
+    return [path for include in file.preprocessor.includes if (path := file.resolve(include))]

@@ -64,6 +64,7 @@ _CODE = (
     rb"|(?P<PUNCTUATION><<<|>>>|<<=|>>=|\.\.\.|->|::|##|<<|>>|\+\+|--|&&|\|\||[-+*/%%&|^!=<>]=|.)"
     % (_NUMBER_TAIL, _WORD)
 )
+_PROSE = re.compile(rb"(#(?<![^\s]#)[ \t]*(?:error|warning|pragma[ \t]+(?:region|endregion|mark)))[ \t][^\n]*")
 _OPENED_BY = {ord("/"): Kind.COMMENT, ord('"'): Kind.STRING, ord("\\"): Kind.SPLICE}
 
 
@@ -103,8 +104,8 @@ def scan(data: bytes) -> Iterator[tuple[Kind, int, int]]:
 def mask(data: bytes) -> bytes:
     """Return the code alone, at the same offsets.
 
-    Comments and splices become spaces, and literals and `<headers>` keep only their delimiters. Each logical line
-    ends in one `\\n`, whatever the file uses, so a whole `#define` is one line of the result.
+    Comments, splices and the prose of an `#error` become spaces, and literals and `<headers>` keep only their
+    delimiters. Each logical line ends in one `\\n`, whatever the file uses, so a whole `#define` is one line.
     """
     code = bytearray(data)
     for kind, start, end in scan(data):
@@ -114,7 +115,8 @@ def mask(data: bytes) -> bytes:
         # A splice inside a name must not turn its halves into two names.
         joins = kind is Kind.SPLICE and start and end < len(data) and {code[start - 1], data[end]} <= WORD_BYTES
         code[start:end] = (b"$" if joins else b" ") * (end - start)
-    return bytes(code).replace(b"\r\n", b" \n").replace(b"\r", b"\n")
+    lines = bytes(code).replace(b"\r\n", b" \n").replace(b"\r", b"\n") if b"\r" in data else bytes(code)
+    return _PROSE.sub(lambda prose: prose[1].ljust(len(prose[0])), lines)
 
 
 def _separates_digits(data: bytes, floor: int, quote: int) -> bool:

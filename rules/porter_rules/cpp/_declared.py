@@ -1,0 +1,93 @@
+"""Which of the names that look like CUDA's or torch's a project declares itself."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from porter.cpp.file import Word
+from porter.rule import CppFile
+
+from ._arms import reach
+from ._known import BOTH, known_names
+
+_NOT_A_TYPE = frozenset(
+    b"and case class co_return const constexpr define defined delete do elif else enum explicit extern friend goto if "
+    b"ifdef ifndef inline mutable namespace new not operator or register return sizeof static struct template throw "
+    b"typedef typename undef union using virtual volatile".split()
+)
+_POINTED_TO = re.compile(rb"auto|bool|char|double|float|int|long|short|unsigned|void|\w+_t")
+_VENDORS_NAME = re.compile(rb"\b_*(?:hip|HIP|roc|ROC|mu(?:sa|blas|rand|fft|[A-Z])|MU|mccl|mt_)")
+
+
+class Role(Enum):
+    VARIABLE = auto()
+    FUNCTION = auto()
+    DEFINITION = auto()
+    """A macro, type or namespace."""
+    STAND_IN = auto()
+    """The API's own name, declared again: a prototype, a wrapper, or a stub for builds without CUDA."""
+
+
+class Declaration(NamedTuple):
+    role: Role
+    vendors: frozenset[str]
+
+
+def declaration(file: CppFile, word: Word) -> Declaration | None:
+    """What `word` declares, if anything."""
+    before = file.before(word.start)
+    if before.text in b"({;,=":
+        return None
+    role = _role(file, word, before)
+    if role is None:
+        return None
+    if role is not Role.VARIABLE and _is_stub(file, word):
+        role = Role.STAND_IN
+    where = reach(file, word.start)
+    return Declaration(role, BOTH if role is Role.STAND_IN else where.live)
+
+
+def _role(file: CppFile, word: Word, before: Word) -> Role | None:
+    after = file.after(word.end).text
+    if before.text == b"define" or (before.text in (b"using", b"namespace") and after in (b"=", b"{")):
+        return Role.DEFINITION
+    if before.text in (b"struct", b"class", b"union", b"enum"):
+        return Role.DEFINITION if after in (b"{", b":") else None
+    if after == b";":
+        statement = _line(file, word).rpartition(word.text)[0].rpartition(b";")[2]
+        if b"typedef" in statement or before.text == b"}":
+            from_api = any(name in known_names() for name in re.findall(rb"\w+", statement))
+            return Role.STAND_IN if from_api and not _VENDORS_NAME.search(statement) else Role.DEFINITION
+    if after not in (b"(", b"=", b";", b",", b")", b"[", b"{") or not (kind := _type_before(file, word, before)):
+        return None
+    return Role.VARIABLE if after != b"(" else Role.STAND_IN if kind in known_names() else Role.FUNCTION
+
+
+def _type_before(file: CppFile, word: Word, before: Word) -> bytes | None:
+    """The type in `type word` or `type *word`. Without a parser, a product is told apart by how its left side looks."""
+    pointer = before.text in (b"*", b"&")
+    if pointer:
+        before = file.before(before.start)
+    name = before.text
+    if not name[:1].isalpha() or name in _NOT_A_TYPE or (name.isupper() and name not in known_names()):
+        return None
+    directive = file.preprocessor.directive_at(before.start)
+    if directive and (directive.end < word.start or directive.body == before.start):
+        return None
+    return None if pointer and not _POINTED_TO.fullmatch(name) else name
+
+
+def _is_stub(file: CppFile, word: Word) -> bool:
+    """Whether this is only one build's definition, and no mapping to another vendor or fallback under `#ifndef`."""
+    arm = file.arm_at(word.start)
+    if arm is None or word.text not in known_names() or word.text.startswith(b"__") or word.text in arm.condition:
+        return False
+    is_switch = any(re.search(rb"CUDA|GPU|CPU|NVCC", each.branches[0].condition) for each in arm.outwards())
+    return is_switch and not _VENDORS_NAME.search(_line(file, word))
+
+
+def _line(file: CppFile, word: Word) -> bytes:
+    start = max(word.start - 200, 0)
+    return (
+        file.code[start : word.start].rpartition(b"\n")[2] + file.code[word.start : word.end + 200].partition(b"\n")[0]
+    )

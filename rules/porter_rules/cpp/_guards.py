@@ -1,0 +1,189 @@
+"""Tests of CUDA's own macros, and their twins on other vendors."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from porter.cpp.file import Word
+from porter.cpp.preprocessor import Arm
+from porter.rule import CppFile, Edit, Finding
+
+from ._arms import already_handled
+from ._collisions import collisions
+from ._known import MUSA, ROCM, titles
+from ._musa_names import musa_name, with_musa
+from ._ptx import ptx_statements
+from ._survey import survey
+
+_ARCH = b"__CUDA_ARCH__"
+_DRIVER = b"__cuda_cuda_h__"
+_HIP_API = "HIP_INCLUDE_HIP_HIP_RUNTIME_API_H"
+_HIP_BF16 = "_HIP_INCLUDE_HIP_AMD_DETAIL_HIP_BF16_H_"
+_SWITCHES = (
+    "HALF_OPERATORS HALF2_OPERATORS HALF_CONVERSIONS BFLOAT16_OPERATORS BFLOAT162_OPERATORS BFLOAT16_CONVERSIONS"
+)
+_ON_ROCM = {
+    _ARCH: "__HIP_DEVICE_COMPILE__",
+    b"__CUDA__": "__HIP__",
+    b"__CUDACC__": "__HIPCC__",
+    b"__CUDACC_RDC__": "__CLANG_RDC__",
+    b"__CUDACC_RTC__": "__HIPCC_RTC__",
+    b"CUDA_API_PER_THREAD_DEFAULT_STREAM": "HIP_API_PER_THREAD_DEFAULT_STREAM",
+    **{f"__CUDA_NO_{switch}__".encode(): f"__HIP_NO_{switch}__" for switch in _SWITCHES.split()},
+    # The include guards. HIP declares its driver and runtime calls in one header.
+    _DRIVER: _HIP_API,
+    b"__CUDA_RUNTIME_H__": _HIP_API,
+    b"__CUDA_RUNTIME_API_H__": _HIP_API,
+    b"__DRIVER_TYPES_H__": _HIP_API,
+    b"__VECTOR_TYPES_H__": "HIP_INCLUDE_HIP_HIP_VECTOR_TYPES_H",
+    b"__CUDA_FP16_H__": "HIP_INCLUDE_HIP_HIP_FP16_H",
+    b"__CUDA_FP16_TYPES_EXIST__": "HIP_INCLUDE_HIP_HIP_FP16_H",
+    b"__CUDA_BF16_H__": _HIP_BF16,
+    b"__CUDA_BF16_TYPES_EXIST__": _HIP_BF16,
+    b"CU_COMPLEX_H_": "HIP_INCLUDE_HIP_HIP_COMPLEX_H",
+    b"CUBLAS_API_H_": "HIPBLAS_H",
+    b"CUBLAS_V2_H_": "HIPBLAS_H",
+    b"_CUFFT_H_": "HIPFFT_H_",
+    b"CURAND_H_": "HIPRAND_H_",
+    b"CURAND_KERNEL_H_": "HIPRAND_KERNEL_H_",
+    b"CUSOLVER_COMMON_H_": "HIPSOLVER_H",
+    b"CUSOLVERDN_H_": "HIPSOLVER_H",
+    b"CUSPARSE_H_": "HIPSPARSE_H",
+    b"CUSPARSEAPI": "HIPSPARSE_H",
+}
+_MUSA_ARCHES = {b"800": 220, b"900": 310}
+_WITHOUT_TWIN = re.compile(
+    rb"(?<= )(?:(?:CUDA|CUDART|CUB|CUBLAS|CUDNN|CUFFT|CURAND|CUSOLVER|CUSPARSE)_(?:VERSION|VER_[A-Z]+|MAJOR|MINOR)"
+    rb"|__CUDACC_\w+__|__CUDA_ARCH_\w+|__CUDA_API_VERSION|__NVCC__|NCCL_(?:MAJOR|MINOR|VERSION_CODE))(?= )"
+)
+_DEFINED_BEFORE = re.compile(rb"defined\s*(\(\s*)?\Z")
+_COMPARED = re.compile(rb"\s*(\)?)\s*(>=|<=|==|!=|<|>)\s*(\w*)")
+_LONE_AFTER = (b"", b")", b"&", b"|")
+_LONE_BEFORE = (b"if", b"elif", b"(", b"!", b"&", b"|")
+
+
+class _Test(NamedTuple):
+    """One macro of an `#if`, with its `defined` or its comparison."""
+
+    word: Word
+    start: int
+    end: int
+    twins: dict[str, str]
+    """The same test for each vendor that has one."""
+    joiner: str = "||"
+    """How the twins join it so that those that are undefined have no say."""
+
+
+def guard_findings(file: CppFile) -> Iterator[Finding]:
+    names = {*_WITHOUT_TWIN.findall(b" %s " % b" ".join(file.words)), *(file.words & _ON_ROCM.keys())}
+    if not names:
+        return
+    arms = {arm.directive: arm for arm in file.preprocessor.arms}
+    tests: dict[Arm, list[_Test]] = {}
+    words = file.find(names)
+    own = {word.text for word in words if file.before(word.start).text == b"define" and not _is_switch(word)}
+    for word in words:
+        if word.text in own:
+            continue
+        if (directive := file.preprocessor.directive_at(word.start)) in arms:
+            tests.setdefault(arms[directive], []).append(_test(file, word, arms[directive]))
+        else:
+            yield from _outside_if(file, word)
+    for arm, found in tests.items():
+        yield from _in_if(file, arm, found)
+
+
+def _twins(name: bytes) -> dict[str, str]:
+    if name not in _ON_ROCM:
+        return {}
+    stem = name.decode().lstrip("_")
+    return {
+        ROCM: _ON_ROCM[name],
+        MUSA: name.decode().removesuffix(stem) + (musa_name(stem) if stem[0] == "C" else with_musa(stem)),
+    }
+
+
+def _test(file: CppFile, word: Word, arm: Arm) -> _Test:
+    twins, directive = _twins(word.text), arm.directive
+    if directive.name.endswith("def"):
+        return _Test(word, word.start, word.end, twins)
+    start, end, joiner = word.start, word.end, "||"
+    compared = _COMPARED.match(file.code, word.end, directive.end)
+    if defined := _DEFINED_BEFORE.search(file.code, max(directive.body, word.start - 40), word.start):
+        start, end = defined.start(), file.after(word.end).end if defined[1] else word.end
+    elif compared and (not compared[1] or file.before(word.start).text == b"("):
+        start, end = file.before(word.start).start if compared[1] else start, compared.end()
+        joiner = "&&" if compared[2] in (b"<", b"==") else "||"
+        if compared[3] != b"0" or compared[2] not in (b">", b"==", b"!="):
+            number = _MUSA_ARCHES.get(compared[3]) if word.text == _ARCH and compared[2] in (b">=", b"<") else None
+            text = file.text((start, compared.start(3))).replace("CUDA", "MUSA")
+            return _Test(
+                word, start, end, {MUSA: f"{text}{number}"} if number and _is_lone(file, start, end) else {}, joiner
+            )
+    elif not _is_lone(file, start, end):
+        twins = {}
+    before, after = file.text((start, word.start)), file.text((word.end, end))
+    return _Test(word, start, end, {vendor: before + twin + after for vendor, twin in twins.items()}, joiner)
+
+
+def _is_lone(file: CppFile, start: int, end: int) -> bool:
+    """Whether the span is a whole operand of `&&`, `||` or `!`, and no part of some arithmetic."""
+    after = file.after(end)
+    ends_line = b"\n" in file.code[end : after.start]
+    return file.before(start).text in _LONE_BEFORE and (ends_line or after.text in _LONE_AFTER)
+
+
+def _in_if(file: CppFile, arm: Arm, tests: list[_Test]) -> Iterator[Finding]:
+    vendors = survey(file).live(arm.directive.start) - already_handled(arm)
+    names = {test.word.text for test in tests}
+    if all(name.startswith(b"NCCL_") for name in names):
+        vendors -= {ROCM}
+    ported = frozenset(vendor for vendor in vendors if all(vendor in test.twins for test in tests))
+    remedy = "say which arm that vendor takes, with `defined(__HIP_PLATFORM_AMD__)` or `defined(USE_MUSA)`"
+    if _ARCH in names and any(file.preprocessor.arm_at(each.start) in arm.branches for each in ptx_statements(file)):
+        ported, remedy = frozenset(), "it guards inline PTX: check that the arm which other vendors take does the job"
+    elif _DRIVER in names and any(arm.directive.end < at < arm.end for each in collisions(file) for at in each.places):
+        ported, remedy = ported - {ROCM}, "HIP has one error type: keep one overload for both, then test for HIP here"
+    where = (arm.directive.start, arm.directive.body + len(arm.directive.text))
+    if edits := [edit for test in tests for edit in _edits(file, arm, test, ported)]:
+        yield file.fix(where, f"`{tests[0].word.text.decode()}` is undefined on {titles(ported)}", edits)
+    if left := vendors - ported:
+        culprit = next((test for test in tests if not left <= test.twins.keys()), tests[0])
+        message = f"`{culprit.word.text.decode()}` is undefined on {titles(left)}, so this test takes it for 0"
+        yield file.report(where, message, remedy)
+
+
+def _edits(file: CppFile, arm: Arm, test: _Test, vendors: frozenset[str]) -> list[Edit]:
+    own, directive = file.text(test), arm.directive
+    twins = [test.twins[vendor] for vendor in (ROCM, MUSA) if vendor in vendors and test.twins[vendor] != own]
+    if not twins:
+        return []
+    if file.target != "portable":
+        return [file.replace(test, twins[0])]
+    if directive.name.endswith("def"):
+        negated = directive.name.endswith("ndef")
+        joined = (" && " if negated else " || ").join(f"{'!' * negated}defined({name})" for name in (own, *twins))
+        keyword = file.after(directive.start + 1)
+        return [file.replace(keyword, directive.name.removesuffix("def").removesuffix("n")), file.replace(test, joined)]
+    joined = f" {test.joiner} ".join((own, *twins))
+    is_whole = (test.start, test.end) == (directive.body, directive.body + len(directive.text))
+    in_parentheses = (file.before(test.start).text, file.after(test.end).text) == (b"(", b")")
+    return [file.replace(test, joined if is_whole or in_parentheses else f"({joined})")]
+
+
+def _is_switch(word: Word) -> bool:
+    return word.text.startswith((b"__CUDA_NO_", b"CUDA_API_PER"))
+
+
+def _outside_if(file: CppFile, word: Word) -> Iterator[Finding]:
+    vendors, name = survey(file).live(word.start), word.text.decode()
+    vendors -= {ROCM} if name.startswith("NCCL_") else set()
+    if not vendors:
+        return
+    message = f"`{name}` is unknown on {titles(vendors)}"
+    if not _is_switch(word):
+        yield file.report(word, message, "ask the runtime for the version, or keep this to an `#if` arm for CUDA")
+    elif file.target != "portable":
+        yield file.fix(word, message, file.replace(word, _twins(word.text)[file.target]))
+    elif missing := [twin for twin in _twins(word.text).values() if twin.encode() not in file.words]:
+        yield file.report(word, message, "do the same for " + " and ".join(f"`{twin}`" for twin in missing))

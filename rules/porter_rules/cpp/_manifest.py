@@ -1,0 +1,53 @@
+"""Keeps generated headers in a setuptools project's sdist, which by itself ships only an extension's `sources`."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from porter.rule import Generated, Project
+
+
+def with_manifest(project: Project, headers: Iterable[Generated]) -> Iterator[Generated]:
+    """The headers, then `MANIFEST.in` if it has to name some of them."""
+    headers = list(headers)
+    yield from headers
+    setup = project.read("setup.py") or b""
+    settings = setup + (project.read("pyproject.toml") or b"")
+    # setuptools-scm ships whatever git tracks.
+    if not re.search(rb"Extension|ext_modules|package_data", setup) or re.search(rb"setuptools[-_]scm", settings):
+        return
+    manifest = project.read("MANIFEST.in") or b""
+    commands = [line.split() for line in manifest.decode(errors="replace").splitlines()]
+    paths = [os.path.relpath(header.path, project.root).replace(os.sep, "/").replace(" ", "?") for header in headers]
+    missing = [path for path in paths if not any(_speaks_of(command, path) for command in commands)]
+    if missing:
+        newline = b"\r\n" if b"\r\n" in manifest else b"\n"
+        manifest += newline if manifest and not manifest.endswith(b"\n") else b""
+        manifest += b"".join(b"include " + os.fsencode(path) + newline for path in missing)
+        message = f"the sdist would lack `{missing[0]}`"
+        yield Generated(os.path.join(project.root, "MANIFEST.in"), manifest, message)
+
+
+def _speaks_of(command: list[str], path: str) -> bool:
+    """Whether a line of the manifest takes `path` in, or leaves its whole folder out."""
+    folder, _, name = path.rpartition("/")
+    match command:
+        case ["include", *patterns]:
+            return any(_glob(path, pattern) for pattern in patterns)
+        case ["global-include", *patterns]:
+            return any(fnmatchcase(name, pattern) for pattern in patterns)
+        case ["recursive-include", top, *patterns]:
+            return _is_under(folder, top) and any(fnmatchcase(name, pattern) for pattern in patterns)
+        case ["graft" | "prune", top]:
+            return _is_under(folder, top)
+    return False
+
+
+def _glob(path: str, pattern: str) -> bool:
+    return fnmatchcase(path, pattern) and ("**" in pattern or path.count("/") == pattern.count("/"))
+
+
+def _is_under(folder: str, top: str) -> bool:
+    top = os.path.normpath(top).replace(os.sep, "/")
+    return top == "." or fnmatchcase(f"{folder}/", f"{top}/*")

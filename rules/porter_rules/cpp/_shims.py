@@ -1,0 +1,57 @@
+"""Reads shims.txt: the definitions that give HIP what CUDA has built in."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+# One definition stands for an overload of each. `-1` and `0xffff` are masks too, and their type is `int`.
+_OVERLOADS = {"MASK": ("unsigned", "int"), "INTEGER": ("unsigned", "int")}
+
+
+class _Part(NamedTuple):
+    name: str
+    uses: tuple[str, ...]
+    text: str
+
+
+@cache
+def _parts() -> dict[str, _Part]:
+    with open(os.path.join(os.path.dirname(__file__), "shims.txt"), encoding="utf-8") as stream:
+        sections = stream.read().split("\n//:")[1:]
+    parts = {}
+    for section in sections:
+        heading, _, text = section.partition("\n")
+        names, _, uses = (side.split() for side in heading.partition(":"))
+        for name in names:
+            parts[name] = _Part(name if "NAME" in text else names[0], tuple(uses), text)
+    return parts
+
+
+@cache
+def shimmed_names() -> frozenset[bytes]:
+    helpers = {used for part in _parts().values() for used in part.uses}
+    return frozenset(name.encode() for name in _parts() if name not in helpers)
+
+
+def definitions(names: Iterable[str]) -> tuple[str, str]:
+    """The macros, and the functions, that these names need."""
+    wanted = set(names)
+    for name, part in reversed(_parts().items()):
+        if name in wanted:
+            wanted.update(part.uses)
+    macros = functions = ""
+    for part in dict.fromkeys(part for name, part in _parts().items() if name in wanted):
+        comment = "".join(re.findall(r"(?m)^//.*\n", part.text))
+        code = part.text.removeprefix(comment).strip() + "\n"
+        code = code.replace("NAME", part.name).replace("STEM", part.name.partition("_")[0])
+        for placeholder, types in _OVERLOADS.items():
+            code = "".join(code.replace(placeholder, each) for each in types) if placeholder in code else code
+        if code.startswith("#"):
+            macros += comment + code
+        else:
+            # One source file can see the headers of several folders.
+            guard = f"PORTER_HAS_{part.name.strip('_').upper()}"
+            functions += f"#ifndef {guard}\n#define {guard}\n{comment}{code}#endif\n"
+    return macros, functions

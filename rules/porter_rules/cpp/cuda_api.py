@@ -1,0 +1,48 @@
+from collections.abc import Iterator
+
+from porter.rule import CppFile, Finding, Safety, cpp_rule
+
+
+@cpp_rule("cuda-api", targets=["musa", "rocm"], triggers=[], safety=Safety.SAFE)
+def cuda_api(file: CppFile) -> Iterator[Finding]:
+    """Gives the names of CUDA and its libraries the vendor's spelling.
+
+    A name changes only if it is a whole token that CUDA's headers declare and the vendor has too. That covers the
+    runtime and driver, the math libraries, NCCL, nvJPEG, the half, bf16 and fp8 types, `cub::` and `thrust::cuda`,
+    also inside macros. Comments, strings, names that the project declares itself, and the CUDA arm of an `#if` that
+    has an arm for the vendor all stay.
+
+    The fix is unsafe for a name that only HIP 7 has.
+
+    Before (`--target rocm`):
+    ```cpp
+    #define RELEASE(p) cudaFreeHost(p)  // not cudaFree
+    cudaError_t cudaStatus = cudaMalloc(&cu_seqlens, size);
+    ```
+    After:
+    ```cpp
+    #define RELEASE(p) hipHostFree(p)  // not cudaFree
+    hipError_t cudaStatus = hipMalloc(&cu_seqlens, size);
+    ```
+    """
+    from ._known import ROCM, TITLES, counterpart, known_names
+    from ._survey import survey
+
+    vendor, found = file.target, survey(file)
+    for site in found.api:
+        new = counterpart(site.name, vendor)
+        if not new or new == site.name:
+            continue
+        message = f"`{site.name}` is `{new}` on {TITLES[vendor]}"
+        if vendor == ROCM and known_names()[site.word.text].hip == 7:
+            remedy = "only HIP 7 has it: rename it if you need no older ROCm"
+            yield file.fix(site.word, message, file.replace(site.word, new), unsafe=True, remedy=remedy)
+        else:
+            yield file.fix(site.word, message, file.replace(site.word, new))
+    for site in found.namespaces:
+        if site.name == "thrust::cuda":
+            new = "hip" if vendor == ROCM else "musa"
+            message = f"`thrust::cuda` is `thrust::{new}` on {TITLES[vendor]}"
+            yield file.fix(site.word, message, file.replace(site.word, new))
+        elif site.name == "cub" and vendor == ROCM:
+            yield file.fix(site.word, "`cub` is `hipcub` on ROCm", file.replace(site.word, "hipcub"))

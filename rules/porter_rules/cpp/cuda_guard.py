@@ -1,0 +1,53 @@
+from collections.abc import Iterator
+
+from porter.rule import CppFile, Finding, Safety, cpp_rule
+
+from . import GPU_TARGETS
+
+
+@cpp_rule("cuda-guard", targets=GPU_TARGETS, triggers=["CU", "_H_", "__cuda", "NV", "NCCL_"], safety=Safety.SAFE)
+def cuda_guard(file: CppFile) -> Iterator[Finding]:
+    """Ports `#if` tests of CUDA's own macros, and reports those that have no twin.
+
+    On another vendor these macros are undefined, so the test turns false and its code vanishes without an error.
+    `__CUDACC__`, a plain test of `__CUDA_ARCH__` and the include guards of CUDA's headers all have twins. So do the
+    thresholds 800 and 900, on MUSA: 220 and 310. A named target swaps the macro; the portable one adds the twins.
+
+    Other thresholds and all version numbers are reported, as the vendors count on other scales. So is a test of
+    `__CUDA_ARCH__` around inline PTX, which keeps that code from other vendors as long as it stays. An `#if` that
+    already names the vendor is left alone.
+
+    Before (`--target musa`):
+    ```cpp
+    #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    #define HAS_BF16 1
+    #endif
+    ```
+    After:
+    ```cpp
+    #if defined(__MUSA_ARCH__) && __MUSA_ARCH__ >= 220
+    #define HAS_BF16 1
+    #endif
+    ```
+    Before:
+    ```cpp
+    #ifdef __CUDACC__
+    #define HOST_DEVICE __host__ __device__
+    #endif
+    ```
+    After:
+    ```cpp
+    #if defined(__CUDACC__) || defined(__HIPCC__) || defined(__MUSACC__)
+    #define HOST_DEVICE __host__ __device__
+    #endif
+    ```
+    Reported (`--target musa`):
+    ```cpp
+    #if CUDA_VERSION >= 12040
+    #define HAS_GREEN_CONTEXTS 1
+    #endif
+    ```
+    """
+    from ._guards import guard_findings
+
+    return guard_findings(file)

@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from porter.rule import CppFile, Finding, Safety, cpp_rule
+
+
+@cpp_rule("cuda-include", targets=["musa", "rocm"], triggers=["include"], safety=Safety.SAFE)
+def cuda_include(file: CppFile) -> Iterator[Finding]:
+    """Gives CUDA's and torch's CUDA headers the vendor's paths.
+
+    Only whole, known paths change. A header that the project has itself stays, even one called `cuda.h`, and so does
+    an include in the CUDA arm of an `#if` that already has an arm for the vendor.
+
+    Before (`--target musa`):
+    ```cpp
+    #include <cuda_runtime.h>
+    #include <torch/cuda.h>
+    #include "decode_cuda.h"
+    ```
+    After:
+    ```cpp
+    #include <musa_runtime.h>
+    #include <torch/musa.h>
+    #include "decode_cuda.h"
+    ```
+    """
+    from ._known import TITLES
+    from ._survey import survey
+
+    for include in survey(file).includes:
+        old, new = include.header.path, include.header.on(file.target)
+        if new and new != old and include.free and not include.routed:
+            path = (include.start + 1, include.end - 1)
+            yield file.fix(include, f"`{old}` is `{new}` on {TITLES[file.target]}", file.replace(path, new))

@@ -1,0 +1,88 @@
+import re
+from collections.abc import Iterator
+
+from porter.rule import CppFile, Finding, Safety, cpp_rule
+
+from . import GPU_TARGETS
+
+_GUARD_IT = "do without it there, or keep it to an `#if` arm for CUDA"
+_INSTEAD = {
+    "builtin": "write it out in plain C++ for that vendor, under `#ifdef __HIP__`",
+    "dnn": "on ROCm call MIOpen, whose API differs, or use torch's operators",
+    "jpeg": "on ROCm call rocJPEG, whose API differs, or decode on the host",
+    "numbers": "convert through `float` there, or keep the type to an `#if` arm for CUDA",
+    "rtc": "compile the kernel ahead of time there, or keep this to an `#if` arm for CUDA",
+}
+_PASTED = rb"(?:cuda|cu|cublas|cufft|curand|cusparse|cusolver|CUDA_[RC]_|CUBLAS_|CUFFT_|__nv_)(?:[A-Z]\w*)?"
+_NOT_IN_HIPS_GROUPS = (
+    b"block_rank block_tile_memory cluster_group dim_blocks dim_threads invoke_one labeled_partition num_blocks "
+    b"num_threads this_cluster"
+)
+_NOT_IN_HIPS_PROPERTIES = (
+    b"deferredMappingCudaArraySupported deviceNumaConfig deviceNumaId gpuPciDeviceID gpuPciSubsystemID hostNumaId "
+    b"hostNumaMultinodeIpcSupported mpsEnabled sparseCudaArraySupported"
+)
+
+
+@cpp_rule("cuda-only-api", targets=GPU_TARGETS, triggers=[], safety=Safety.MANUAL)
+def cuda_only_api(file: CppFile) -> Iterator[Finding]:
+    """Reports a CUDA name or header that a vendor has no counterpart for.
+
+    Porter never invents a name. It also reports a name that a macro pastes together, which it cannot see whole, and
+    a call that looks like CUDA's but that neither the known headers nor the project declare.
+
+    Code under `#ifndef __HIP_PLATFORM_AMD__` is not reported for ROCm, nor code under `#ifndef USE_MUSA` for MUSA.
+
+    Reported (`--target rocm`):
+    ```cpp
+    #include <nvml.h>
+
+    void flush(int target, int scope) { cudaDeviceFlushGPUDirectRDMAWrites(target, scope); }
+    ```
+    """
+    from ._known import MUSA, ROCM, known_names, titles
+    from ._survey import survey
+    from ._torch import ON_MUSA
+
+    def lacking(where: object, name: str, vendors: frozenset[str], remedy: str = _GUARD_IT) -> Iterator[Finding]:
+        if vendors:
+            yield file.report(where, f"`{name}` has no counterpart on {titles(vendors)}", remedy, blocker=True)
+
+    found = survey(file)
+    shimmed = {site.word for site in found.shims}
+    for site in found.api:
+        known = known_names()[site.word.text]
+        if site.live - known.vendors and site.word not in shimmed and known.library != "hip":
+            yield from lacking(site.word, site.name, site.live - known.vendors, _INSTEAD.get(known.library, _GUARD_IT))
+    for include in found.includes:
+        yield from lacking(include, include.header.path, frozenset(v for v in include.live if not include.header.on(v)))
+    for site in found.torch:
+        yield from lacking(site.word, site.name, frozenset() if ON_MUSA[site.word.text] else site.live & {MUSA})
+    for site in found.namespaces:
+        if site.name == "torch::cuda" and not found.is_stream_getter(site):
+            remedy = "use `c10::cuda::device_synchronize`, `device_count` and their kin, which torch_musa has"
+            yield from lacking(site.word, site.name, site.live & {MUSA}, remedy)
+    for word in file.find([b"cub", b"hipcub"]):
+        member = file.member(word)
+        if member and (word.text == b"hipcub" or any(site.word == word for site in found.namespaces)):
+            name = f"cub::{file.text(member)}"
+            if name.encode() not in known_names() and member.text not in (b"max", b"min"):
+                yield from lacking((word.start, member.end), name, found.live(word.start) & {ROCM})
+    for word in found.members(_NOT_IN_HIPS_GROUPS, b"cooperative_groups") + found.members(_NOT_IN_HIPS_PROPERTIES):
+        yield from lacking(word, word.text.decode(), found.live(word.start) & {ROCM})
+    for site in found.unknown:
+        if site.live:
+            message = f"`{site.name}` looks like a CUDA call, but Porter knows no header that declares it"
+            yield file.report(site.word, message, f"if it is not the project's own, {_GUARD_IT}")
+    yield from _pasted(file)
+
+
+def _pasted(file: CppFile) -> Iterator[Finding]:
+    from ._survey import survey
+
+    for operator in re.finditer(rb"##", file.code):
+        stem = file.before(operator.start())
+        starts_name = file.before(stem.start).text != b"##"
+        if starts_name and re.fullmatch(_PASTED, stem.text) and survey(file).live(stem.start):
+            message = f"`{stem.text.decode()}##` builds a CUDA name that Porter cannot see whole"
+            yield file.report(stem, message, "pass the macro whole names, or paste each vendor's own prefix")
