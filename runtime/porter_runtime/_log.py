@@ -29,6 +29,6 @@ def log_(input: Any) -> Any:
     """`input.log_()`: the logarithm in place. Returns `input`."""
     if _KERNEL and operators.log_(input):
         return input
-    if _REJECTS_FLOAT64 and isinstance(input, torch.Tensor):
+    if _REJECTS_FLOAT64 and isinstance(input, torch.Tensor) and input.dtype is torch.float64:
         return _through_a_copy(input)
     return input.log_()
