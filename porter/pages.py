@@ -23,7 +23,7 @@ def page(rule: Rule, level: int = 1) -> str:
 
 def reference() -> str:
     """The contents of docs/rules.md."""
-    rules = sorted(registry.known_rules(Options()).values(), key=lambda rule: rule.family)
+    rules = sorted(registry.nameable_rules(Options()).values(), key=lambda rule: rule.family)
     rows = [
         f"| [{rule.name}](#{rule.name}) | {rule.family} | {rule.safety.value} | {rule.summary.replace('|', '&#124;')} |"
         for rule in rules

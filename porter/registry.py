@@ -58,6 +58,11 @@ def nameable_rules(options: Options) -> dict[str, Rule]:
     return known_rules(options._replace(report_unused_suppressions=True))
 
 
+def rules_of_all(each: Iterable[Options]) -> dict[str, Rule]:
+    """Every rule that can have made a finding in a run whose files had these options."""
+    return {name: rule for options in set(each) for name, rule in known_rules(options).items()}
+
+
 def is_built_in(name: str) -> bool:
     """Whether a rule comes with Porter, and not from the project or a plugin."""
     return name in _built_in()

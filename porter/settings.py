@@ -120,8 +120,11 @@ def read_table(path: str) -> dict[str, Any] | None:
             data = stream.read()
     except OSError as error:
         raise UsageError(f"{path}: cannot be read: {error.strerror}") from error
-    if b"porter" not in data.replace(b"\0", b""):
-        return None
+    return parse_table(data, path) if b"porter" in data.replace(b"\0", b"") else None
+
+
+def parse_table(data: bytes, path: str) -> dict[str, Any] | None:
+    """The `[tool.porter]` in the bytes of a pyproject.toml."""
     if b"\0" in data:
         raise UsageError(f"{path}: is UTF-16; save it as UTF-8")
     if sys.version_info >= (3, 11):

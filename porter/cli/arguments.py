@@ -5,6 +5,13 @@ from typing import Any
 
 from .. import __version__
 
+FORMATS = ("full", "concise", "json", "sarif", "github")
+_TARGETS = "portable (default), musa, rocm, paddle, triton or accelerator"
+_SETTINGS = (
+    *("target", "unsafe-fixes", "select", "ignore", "exclude", "force-exclude"),
+    *("runtime-module", "report-unused-suppressions"),
+)
+
 
 def parser() -> argparse.ArgumentParser:
     """The parser of `porter`."""
@@ -17,40 +24,83 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
-        sub = commands.add_parser(name, help=summary, description=summary.capitalize() + ".", allow_abbrev=False)
+        description = f"{summary[0].upper()}{summary[1:]}."
+        sub = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
         sub.set_defaults(handler=handler)
         return sub
 
     apply = command("apply", "port:apply", "port files in place, and report what is left")
-    _add_selection(apply)
+    _add_porting(apply)
     destination = apply.add_mutually_exclusive_group()
     destination.add_argument("--diff", action="store_true", help="print a patch, and write nothing")
     destination.add_argument("--out", metavar="DIR", help="port into a copy")
-    _add_selection(command("check", "port:check", "report what assumes CUDA, and write nothing"))
+    apply.add_argument("-i", "--interactive", action="store_true", help="accept or skip each fix")
+
+    _add_porting(command("check", "port:check", "report what assumes CUDA, and write nothing"))
+
+    report = command("report", "report:report", "size up a port for each target, in HTML or Markdown")
+    report.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: .)")
+    report.add_argument("-o", "--output", metavar="FILE", help="an .html or .md file (default: Markdown on stdout)")
+    report.add_argument(
+        "--target", dest="targets", action="extend", type=_names, metavar="TARGETS", help="only these (default: all)"
+    )
+    _add_selection(report)
+
+    init = command("init", "init:init", "write the settings and the pre-commit entry")
+    init.add_argument("folder", nargs="?", default=".", metavar="DIR", help="the project's root (default: .)")
+    init.add_argument("--target", help=_TARGETS)
+    _add_runtime_module(init)
+    init.add_argument(
+        "--hook",
+        choices=("porter", "porter-check", "none"),
+        default="porter",
+        help="the hook that fixes (default), the one that only checks, or none",
+    )
+
+    vendor = command("vendor", "vendor:vendor", "copy the runtime into your package")
+    vendor.add_argument("folder", metavar="DIR", help="a new folder for the copy, or your package to put it in")
+
     command("rules", "explain:rules", "list the rules").add_argument("--target", help="only the rules of this target")
     command("rule", "explain:rule", "explain one rule").add_argument("name", metavar="NAME")
     command("doctor", "explain:doctor", "say which stack the runtime finds, and which workarounds are active")
+    completion = command("completion", "completion:completion", "print a completion script for a shell")
+    completion.add_argument("shell", choices=("bash", "zsh", "fish", "tcsh"))
     return top
+
+
+def _add_porting(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("paths", nargs="*", metavar="PATH", help="files and folders, or - for standard input (default: .)")
+    add("--target", help=_TARGETS)
+    add("--format", choices=FORMATS, help="how to print findings (default: full on a terminal, else concise)")
+    _add_selection(command)
+    add("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
 
 
 def _add_selection(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("paths", nargs="*", metavar="PATH", help="files and folders, or - for standard input (default: .)")
-    add("--target", help="portable (default), musa, rocm, paddle, triton or accelerator")
-    add("--unsafe-fixes", action=argparse.BooleanOptionalAction, help="also make the fixes that may change behaviour")
+    switch = argparse.BooleanOptionalAction
+    add("--unsafe-fixes", action=switch, help="also make the fixes that may change behaviour")
+    add("--since", metavar="REF", help="only the lines changed since a git revision, and new files")
     add("--select", action="extend", type=_names, metavar="RULES", help="run only these rules or families")
     add("--ignore", action="extend", type=_names, metavar="RULES", help="do not run these rules or families")
     add("--exclude", action="extend", type=_names, metavar="PATTERNS", help="skip paths, in .gitignore's syntax")
     add("--force-exclude", action="store_true", default=None, help="skip excluded paths even when they are named")
-    add("-j", "--jobs", type=_count, metavar="N", help="processes to use (default: all cores, where that pays)")
+    add("--report-unused-suppressions", action=switch, help="report each `porter: ignore` that hides nothing")
+    _add_runtime_module(command)
+    add("--no-plugins", action="store_true", help="load no rules but Porter's own, as for code you do not trust")
     add("--no-cache", action="store_true", help="neither read nor write the cache of unchanged files")
-    add("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
+    add("-j", "--jobs", type=_count, metavar="N", help="processes to use (default: all cores, where that pays)")
+
+
+def _add_runtime_module(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--runtime-module", metavar="MODULE", help="where ported code imports the runtime from")
 
 
 def overrides(arguments: argparse.Namespace) -> dict[str, Any]:
     """The settings that the command line gives."""
-    keys = ("target", "unsafe-fixes", "select", "ignore", "exclude", "force-exclude")
-    return {key: value for key in keys if (value := getattr(arguments, key.replace("-", "_"), None)) is not None}
+    given = {key: getattr(arguments, key.replace("-", "_"), None) for key in _SETTINGS}
+    return {key: value for key, value in given.items() if value is not None}
 
 
 def _names(text: str) -> list[str]:

@@ -25,7 +25,7 @@ def rules(arguments: Namespace) -> int:
     """List the rules."""
     rows = [
         (rule.name, rule.safety.value, targets_of(rule), rule.summary)
-        for rule in registry.known_rules(_options(arguments)).values()
+        for rule in registry.nameable_rules(_options(arguments)).values()
         if arguments.target in (None, *rule.targets)
     ]
     output_for(sys.stdout).table(("Rule", "Fix", "Targets", "Summary"), rows)
@@ -34,7 +34,7 @@ def rules(arguments: Namespace) -> int:
 
 def rule(arguments: Namespace) -> int:
     """Print one rule's page."""
-    known = registry.known_rules(_options(arguments))
+    known = registry.nameable_rules(_options(arguments))
     if arguments.name not in known:
         raise unknown("rule", arguments.name, known)
     output_for(sys.stdout).page(page(known[arguments.name]))

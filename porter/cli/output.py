@@ -2,13 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
 from ..engine import Mode
 from ..findings import Finding, Safety
+from ..plan import Problem
 from ..run import Run, shown
+from ..wording import plural, printable
+from . import layout
 
 
 def output_for(stream: TextIO) -> "Output":
@@ -20,39 +23,31 @@ def output_for(stream: TextIO) -> "Output":
     return Output(stream)
 
 
-def plural(count: int, noun: str, many: str = "") -> str:
-    """`1 file`, `2 files`."""
-    return f"{count:,} {noun if count == 1 else many or noun + 's'}"
-
-
-def place(finding: Finding) -> str:
-    """`path:line:column`, with the cell of a notebook."""
-    cell = "" if finding.cell is None else f":cell {finding.cell}"
-    return f"{finding.path}{cell}:{finding.line}:{finding.column}"
-
-
-def label(finding: Finding) -> str:
-    """What it takes to deal with a finding."""
-    if finding.safety is Safety.MANUAL:
-        return "blocker" if finding.blocker else "manual"
-    return "fixable" if finding.safety is Safety.SAFE else "unsafe fix"
-
-
 class Output:
     """Writes to one stream."""
 
     def __init__(self, stream: TextIO) -> None:
         self.stream = stream
+        self.width: int | None = None
+        """None where lines may be of any length."""
 
     def patch(self, patch: bytes) -> None:
         """One file's patch."""
         self.stream.buffer.write(patch)
 
-    def findings(self, findings: Sequence[Finding]) -> None:
-        """One line each."""
+    def findings(self, findings: Sequence[Finding], full: bool | None = None) -> None:
+        """With their source, which is the default on a terminal, or else one line each."""
+        is_full = self.width is not None if full is None else full
         for finding in findings:
-            remedy = f": {finding.remedy}" if finding.remedy else ""
-            self.stream.write(f"{place(finding)}: {finding.rule} [{label(finding)}] {finding.message}{remedy}\n")
+            self.rows([*layout.full(finding, self.width), []] if is_full else [layout.concise(finding)])
+
+    def proposal(self, finding: Finding) -> None:
+        """A finding with what its fix would change."""
+        self.rows(layout.proposal(finding, self.width))
+
+    def rows(self, rows: Iterable[layout.Row]) -> None:
+        """Lines that are laid out already."""
+        self.stream.write("".join(printable("".join(text for text, _ in row)) + "\n" for row in rows))
 
     def page(self, markdown: str) -> None:
         """A rule's page."""
@@ -66,7 +61,7 @@ class Output:
 
     def line(self, text: str, style: str = "") -> None:
         """One line of status."""
-        print(text, file=self.stream)
+        self.rows(layout.prose(text, self.width, style=style))
 
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[], None]]:
@@ -76,12 +71,16 @@ class Output:
     def by_rule(self, run: Run) -> None:
         """The counts for each rule, where there is a person to read them."""
 
-    def status(self, run: Run) -> None:
-        """What went wrong, what was done, and what to do next."""
-        for kind, problems in (("warning", run.warnings), ("error", run.errors)):
+    def problems(self, warnings: Sequence[Problem], errors: Sequence[Problem]) -> None:
+        """What went wrong."""
+        for kind, style, problems in (("warning", "yellow", warnings), ("error", "red", errors)):
             for path, cause in problems:
                 where = f"{shown(path, os.getcwd())}: " if path else ""
-                self.line(f"{kind}: {where}{' '.join(cause.splitlines())}", "red" if kind == "error" else "yellow")
+                self.rows([[(f"{kind}: ", f"bold {style}"), (where, "bold"), (cause, "")]])
+
+    def status(self, run: Run) -> None:
+        """What went wrong, what was done, and what to do next."""
+        self.problems(run.warnings, run.errors)
         self.by_rule(run)
         self.line(_headline(run), "bold")
         for step in _next_steps(run):
@@ -109,4 +108,7 @@ def _next_steps(run: Run) -> Iterator[str]:
     if counts[Safety.MANUAL]:
         yield f"{counts[Safety.MANUAL]:,} to port by hand: `porter rule NAME` explains, `# porter: ignore` keeps one."
     if any(r.ported.needs_runtime and r.job.options.runtime_module == "porter_runtime" for r in run.changes):
-        yield "The ported code needs porter-runtime: `pip install ./runtime` in Porter's repository."
+        yield (
+            "The ported code needs porter-runtime: `pip install ./runtime` in Porter's repository, "
+            "or copy it into your package with `porter vendor DIR`."
+        )

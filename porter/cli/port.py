@@ -2,18 +2,24 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Sequence
+from importlib import import_module
 
+from .. import registry
 from ..document import MAX_BYTES
 from ..engine import Mode
 from ..errors import UsageError
 from ..files.write import replace_file
-from ..plan import Plan, Problem
+from ..plan import Job, Plan, Problem
 from ..run import Run, Write, patch_path
 from ..settings import SettingsFinder
 from ..work import Worker
 from . import CLEAN, FINDINGS, TROUBLE
 from .arguments import overrides
-from .output import output_for
+from .output import Output, output_for
+
+_DOCUMENTS = ("json", "sarif")
+"""The formats that carry each fix's edits, and share their stream with nothing else."""
 
 
 def check(arguments: Namespace) -> int:
@@ -30,61 +36,95 @@ def _port(arguments: Namespace, mode: Mode) -> int:
     is_stdin = "-" in arguments.paths or (arguments.stdin_filename is not None and not arguments.paths)
     if is_stdin and (len(arguments.paths) > 1 or getattr(arguments, "out", None)):
         raise UsageError("`-` goes with no other path, and not with --out")
+    if is_stdin and getattr(arguments, "interactive", False):
+        raise UsageError("--interactive reads its answers from standard input, so it cannot go with `-`")
     if arguments.stdin_filename is not None and not is_stdin:
         raise UsageError("--stdin-filename goes with `-`")
-    run = (_port_stdin if is_stdin else _port_paths)(arguments, mode)
-    # Where stdout holds a patch or source, the findings go beside the status.
-    is_taken = mode is Mode.PREVIEW or (is_stdin and mode is Mode.APPLY)
+    settings = SettingsFinder(overrides(arguments), plugins=not arguments.no_plugins)
+    run, jobs = (_port_stdin if is_stdin else _port_paths)(arguments, settings, mode)
     if mode is Mode.PREVIEW:
         from ..diff import unified
 
         output = output_for(sys.stdout)
         for change in run.changes:
             output.patch(unified(patch_path(change.job), change.old, change.ported.content or b""))
-    output_for(sys.stderr if is_taken else sys.stdout).findings(run.remaining)
+    # Where stdout holds a patch or source, the findings go beside the status.
+    is_taken = mode is Mode.PREVIEW or (is_stdin and mode is Mode.APPLY)
+    stream = sys.stderr if is_taken else sys.stdout
+    if arguments.format in (None, "full", "concise"):
+        output_for(stream).findings(run.remaining, full=arguments.format == "full" if arguments.format else None)
+    else:
+        rules = registry.rules_of_all(job.options for job in jobs)
+        stream.write(import_module(f"..formats.{arguments.format}", __package__).render(run, rules))
     sys.stdout.flush()
-    output_for(sys.stderr).status(run)
+    if not (is_taken and arguments.format in _DOCUMENTS):
+        output_for(sys.stderr).status(run)
     if run.errors:
         return TROUBLE
     return FINDINGS if run.remaining or (mode is Mode.PREVIEW and run.changes) else CLEAN
 
 
-def _port_paths(arguments: Namespace, mode: Mode) -> Run:
+def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> tuple[Run, Sequence[Job]]:
     paths = arguments.paths or ["."]
-    settings = SettingsFinder(overrides(arguments))
     write: Write | None = replace_file if mode is Mode.APPLY else None
     if getattr(arguments, "out", None):
         from ..files.copy import Copy
 
         copy = Copy(paths, arguments.out)
         plan = Plan(paths, settings, base=copy.base, out=copy.out)
+        jobs = chosen(plan.jobs, arguments)
         if not plan.errors or plan.jobs:
             plan.errors += [Problem(*failure) for failure in copy.make()]
         write = lambda path, _, new: copy.write(path, new)  # noqa: E731
     else:
         plan = Plan(paths, settings)
-    run = Run(Worker(mode, cached=not arguments.no_cache), write, arguments.jobs)
+        jobs = chosen(plan.jobs, arguments)
+    worker = Worker(mode, cached=not arguments.no_cache and arguments.format not in _DOCUMENTS)
+    status = output_for(sys.stderr)
+    if getattr(arguments, "interactive", False):
+        from .interactive import Prompt
+
+        # A progress bar would draw over the questions.
+        worker, status = Worker(mode, Prompt(status, sys.stdin)), Output(sys.stderr)
+    run = Run(worker, write, arguments.jobs)
     run.errors += plan.errors
     run.warnings += plan.warnings
-    with output_for(sys.stderr).progress(len(plan.jobs)) as tick:
-        run.go(plan.jobs, tick)
-    return run
+    with status.progress(len(jobs)) as tick:
+        run.go([_for_format(job, arguments) for job in jobs], tick)
+    return run, jobs
 
 
-def _port_stdin(arguments: Namespace, mode: Mode) -> Run:
-    job = Plan([], SettingsFinder(overrides(arguments))).job_for_stdin(arguments.stdin_filename)
+def chosen(jobs: Sequence[Job], arguments: Namespace) -> Sequence[Job]:
+    """The jobs that `--since` leaves."""
+    if arguments.since is None:
+        return jobs
+    from ..since import Since
+
+    return Since(arguments.since, arguments.paths or ["."]).narrow(jobs)
+
+
+def _for_format(job: Job, arguments: Namespace) -> Job:
+    return job._replace(options=job.options._replace(keep_edits=True)) if arguments.format in _DOCUMENTS else job
+
+
+def _port_stdin(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> tuple[Run, Sequence[Job]]:
+    job = Plan([], settings).job_for_stdin(arguments.stdin_filename)
     raw = sys.stdin.buffer.read(MAX_BYTES + 1)
     worker = Worker(mode)
     run = Run(worker)
     content = None
     if job:
-        result = worker(job, raw)
+        if arguments.since is not None:
+            from ..since import Since
+
+            job = Since(arguments.since, [job.path]).limit(job, raw)
+        result = worker(_for_format(job, arguments), raw)
         run.files += 1
         run.take(result)
         content = result.ported.content
         for extra in run.generated([job], [result]) if content else ():
             if mode is Mode.APPLY:
-                run.warnings.append(Problem(extra.job.path, "is needed, and only a port in place writes it"))
+                run.errors.append(Problem(extra.job.path, "is needed, and only a port in place writes it"))
             else:
                 run.take(extra)
     if mode is Mode.APPLY:
@@ -92,4 +132,4 @@ def _port_stdin(arguments: Namespace, mode: Mode) -> Run:
         sys.stdout.buffer.write(raw if content is None else content)
         while rest := sys.stdin.buffer.read(1 << 20):
             sys.stdout.buffer.write(rest)
-    return run
+    return run, [job] if job else []

@@ -4,24 +4,24 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TextIO
 
-from rich.cells import cell_len
 from rich.console import Console
-from rich.padding import Padding
+from rich.segment import Segment, Segments
+from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
-from ..findings import Finding
 from ..run import Run
-from .output import Output, label, place
+from ..wording import printable
+from .layout import Row
+from .output import Output
 
 _PATIENCE = 0.5
 """Seconds before a run earns a progress bar."""
 _PATCH_STYLES = (("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green"), ("-", "red"), ("", ""))
-_LABEL_STYLES = {"fixable": "green", "unsafe fix": "yellow", "manual": "yellow", "blocker": "bold red"}
 
 
 def _text(source: str, style: str = "") -> Text:
@@ -41,37 +41,20 @@ class Terminal(Output):
     def __init__(self, stream: TextIO) -> None:
         super().__init__(stream)
         self._console = Console(file=stream, highlight=False, color_system=None if os.getenv("NO_COLOR") else "auto")
+        self.width = self._console.width
 
     def patch(self, patch: bytes) -> None:
         lines = [line.decode(errors="replace") for line in patch.splitlines()]
         styled = (_text(line, next(s for start, s in _PATCH_STYLES if line.startswith(start))) for line in lines)
         self._console.print(Text("\n").join(styled), soft_wrap=True)
 
-    def findings(self, findings: Sequence[Finding]) -> None:
-        for finding in findings:
-            kind = label(finding)
-            head = Text.assemble(_text(place(finding), "bold"), " ", (finding.rule, "magenta"), " ")
-            self._console.print(head.append(f"[{kind}]", _LABEL_STYLES[kind]), soft_wrap=True)
-            self._console.print(Padding(_prose(finding.message), (0, 0, 0, 2), expand=False))
-            if finding.excerpt:
-                self._console.print(self._excerpt(finding), no_wrap=True, overflow="ellipsis")
-            if finding.remedy:
-                self._console.print(
-                    Padding(Text("help: ", "bold") + _prose(finding.remedy), (0, 0, 0, 2), expand=False)
-                )
-            self._console.print()
-
-    def _excerpt(self, finding: Finding) -> Text:
-        line = finding.excerpt.replace("\t", " ")
-        end = finding.end_column - 1 if finding.end_line == finding.line else len(line)
-        before, site, after = line[: finding.column - 1].lstrip(), line[finding.column - 1 : end], line[end:]
-        gutter = f"{finding.line:>6} | "
-        room = self._console.width - len(gutter)
-        if len(before) + len(site) > room and len(before) > room // 3:
-            before = "..." + before[-(room // 3) :]
-        marks = " " * cell_len(before) + "^" * max(min(cell_len(site), room - cell_len(before)), 1)
-        source = _text(before + site + after)
-        return Text.assemble((gutter, "blue"), source, "\n", ("| ".rjust(len(gutter)), "blue"), (marks, "red"))
+    def rows(self, rows: Iterable[Row]) -> None:
+        # Segments skip rich's own wrapping, which is slow and would break a path in two.
+        segments = []
+        for row in rows:
+            segments += [Segment(_text(printable(text)).plain, Style.parse(style)) for text, style in row]
+            segments.append(Segment.line())
+        self._console.print(Segments(segments), crop=False)
 
     def page(self, markdown: str) -> None:
         from rich.markdown import Markdown
@@ -86,9 +69,6 @@ class Terminal(Output):
         for row in rows:
             table.add_row(*map(_prose, row))
         self._console.print(table)
-
-    def line(self, text: str, style: str = "") -> None:
-        self._console.print(_prose(text, style), soft_wrap=True)
 
     @contextmanager
     def progress(self, total: int) -> Iterator[Callable[[], None]]:

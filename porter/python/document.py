@@ -56,6 +56,15 @@ class PythonDocument(Document):
             raise FileError(f"the ported text cannot be written in {self._encoding}: {error}") from error
 
 
+def encoding_of(data: bytes) -> str:
+    """The encoding that the cookie of some source names. An unknown one is left for `check` to refuse."""
+    cookie = re.match(_COOKIE, data)
+    try:
+        return _codec(cookie[1].decode()) if cookie else "utf-8"
+    except LookupError:
+        return "utf-8"
+
+
 def _codec(name: str) -> str:
     # Python reads Emacs's "utf-8-unix" and "latin-1-dos" as their stems.
     stem = re.match(r"(utf-8|latin-1|iso-8859-1|iso-latin-1)(?:-|$)", name.lower().replace("_", "-"))

@@ -1,0 +1,1 @@
+"""Findings for other programs. Each module has `render(run, rules)`, which returns the whole text."""

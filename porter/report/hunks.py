@@ -1,0 +1,79 @@
+"""One file as the report shows it: its changes and its findings, with a little source around them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ..diff import changes
+from ..document import Line
+from ..findings import Finding
+
+_CONTEXT = 2
+_LONGEST = 1000
+
+
+class Row(NamedTuple):
+    """One line of a diff."""
+
+    mark: str
+    """`-`, `+` or a space."""
+    cell: int
+    number: int
+    text: str
+
+
+class Hunk(NamedTuple):
+    """Rows that follow one another, and each finding among them with the index of the row that it goes below."""
+
+    rows: list[Row]
+    notes: list[tuple[int, Finding]]
+
+
+def hunks(before: Sequence[Line], after: Sequence[Line], findings: Sequence[Finding]) -> Iterator[Hunk]:
+    """`findings` are placed in `before`."""
+    rows, below = _rows(before, after)
+    notes: dict[int, list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: (finding.line, finding.column)):
+        notes.setdefault(below.get((finding.cell or 0, finding.line), 0), []).append(finding)
+    if not rows:
+        rows.append((" ", Line(0, 1, b"")))
+    wanted = {*notes, *(index for index, (mark, _) in enumerate(rows) if mark != " ")}
+    shown = {
+        near
+        for index in wanted
+        for near in range(max(index - _CONTEXT, 0), min(index + _CONTEXT + 1, len(rows)))
+        if rows[near][1].cell == rows[index][1].cell
+    }
+    hunk = Hunk([], [])
+    for index in sorted(shown):
+        mark, (cell, number, text) = rows[index]
+        hunk.notes.extend((len(hunk.rows), finding) for finding in notes.get(index, ()))
+        source = text[:_LONGEST].decode(errors="replace") + "..." * (len(text) > _LONGEST)
+        hunk.rows.append(Row(mark, cell, number, source))
+        if index + 1 not in shown or rows[index + 1][1].cell != cell:
+            yield hunk
+            hunk = Hunk([], [])
+
+
+def _rows(before: Sequence[Line], after: Sequence[Line]) -> tuple[list[tuple[str, Line]], dict[tuple[int, int], int]]:
+    """Every line with its mark, and for each old line the row that its findings go below."""
+    rows: list[tuple[str, Line]] = []
+    below = {}
+
+    def add(mark: str, old: Sequence[Line], new: Sequence[Line] = ()) -> None:
+        rows.extend([*((mark, line) for line in old), *(("+", line) for line in new)])
+        below.update(dict.fromkeys((line[:2] for line in old), len(rows) - 1))
+
+    done = 0
+    differences = changes([line.text for line in before], [line.text for line in after])
+    for old_start, old_end, new_start, new_end in (*differences, (len(before), len(before), 0, 0)):
+        for line in before[done:old_start]:
+            add(" ", [line])
+        old, new = before[old_start:old_end], after[new_start:new_end]
+        if len(old) == len(new):
+            # Line for line, so that each explanation stands right below its own change.
+            for gone, come in zip(old, new, strict=True):
+                add("-", [gone], [come])
+        else:
+            add("-", old, new)
+        done = old_end
+    return rows, below
