@@ -179,7 +179,7 @@ class Survey:
 
     def _twins(self, block: list[ast.stmt]) -> None:
         """Keep `HAS_CUDA` or `is_cuda()` beside `HAS_XPU` or `is_xpu()`: other files tell them apart."""
-        defined = {words(name): statement for statement in block if (name := _defined_name(statement))}
+        defined = {words(_defined_name(statement)): statement for statement in block}
         for name, statement in defined.items():
             if CUDA not in name:
                 continue

@@ -10,15 +10,26 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from . import gpu as gpu
     from ._besides import gpu_type as gpu_type
     from ._devices import card as card
     from ._devices import device as device
     from ._devices import on_device as on_device
     from ._devices import to_device as to_device
     from ._devices import translate as translate
+    from ._environment import env_name as env_name
+    from ._environment import load_library as load_library
     from ._isfinite import isfinite as isfinite
     from ._log import log_ as log_
     from ._names import DEVICE_TYPE as DEVICE_TYPE
+    from ._products import bmm as bmm
+    from ._products import mm as mm
+    from ._streams import raw_event as raw_event
+    from ._streams import raw_stream as raw_stream
+    from ._streams import record_stream as record_stream
+    from ._type_names import dispatch_key as dispatch_key
+    from ._type_names import set_default_tensor_type as set_default_tensor_type
+    from ._type_names import tensor_type as tensor_type
     from .errors import NoAcceleratorError as NoAcceleratorError
     from .errors import UnsupportedError as UnsupportedError
 
@@ -26,12 +37,22 @@ _HOMES = {
     "DEVICE_TYPE": "_names",
     "NoAcceleratorError": "errors",
     "UnsupportedError": "errors",
+    "bmm": "_products",
     "card": "_devices",
     "device": "_devices",
+    "dispatch_key": "_type_names",
+    "env_name": "_environment",
     "gpu_type": "_besides",
     "isfinite": "_isfinite",
+    "load_library": "_environment",
     "log_": "_log",
+    "mm": "_products",
     "on_device": "_devices",
+    "raw_event": "_streams",
+    "raw_stream": "_streams",
+    "record_stream": "_streams",
+    "set_default_tensor_type": "_type_names",
+    "tensor_type": "_type_names",
     "to_device": "_devices",
     "translate": "_devices",
 }

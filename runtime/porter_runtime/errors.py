@@ -9,3 +9,7 @@ class NoAcceleratorError(RuntimeError):
 
 class UnsupportedError(NotImplementedError):
     """A CUDA call has no counterpart on the stack in use."""
+
+
+class MissingAttributeError(UnsupportedError, AttributeError):
+    """A CUDA name has no counterpart on the stack in use. `hasattr` and `getattr` with a default absorb this."""

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from ..errors import NO_ACCELERATOR
 from .base import Backend
 
-__all__ = ["Backend", "current", "select"]
+__all__ = ["Backend", "current", "expected", "select"]
 
 _ALIASES = {"rocm": "cuda", "hip": "cuda"}
 _current: Backend | None = None
@@ -17,17 +17,34 @@ _current: Backend | None = None
 
 def current() -> Backend:
     """The stack that `PORTER_BACKEND` names, or else the one that torch was built for."""
-    return _current or select(os.environ.get("PORTER_BACKEND", "").strip().lower() or _detect())
+    return _current or select(_requested() or _detect())
 
 
 def select(name: str) -> Backend:
     """Make `name` the stack. Helpers bind to the stack when first used, so this must come before any of them."""
     global _current
+    backend = _named(name)
+    backend.load()
+    _current = backend
+    return backend
+
+
+def expected() -> Backend:
+    """The stack that `current` will pick, judged without importing torch, which reads the environment on import."""
+    installed = (
+        kind for kind in ("musa", "npu", "mlu") if f"torch_{kind}" in sys.modules or find_spec(f"torch_{kind}")
+    )
+    return _current or _named(_requested() or next(installed, "cuda"))
+
+
+def _requested() -> str:
+    return os.environ.get("PORTER_BACKEND", "").strip().lower()
+
+
+def _named(name: str) -> Backend:
     name = _ALIASES.get(name, name)
     has_module = name.isidentifier() and name != "base" and find_spec(f"{__name__}.{name}") is not None
     backend: Backend = import_module(f".{name}", __name__).BACKEND(name) if has_module else Backend(name)
-    backend.load()
-    _current = backend
     return backend
 
 
@@ -38,13 +55,14 @@ def _detect() -> str:
         import torch
     except ImportError:
         return "cuda"
-    if hasattr(torch, "musa"):
+    # With TORCH_DEVICE_BACKEND_AUTOLOAD=0, or an old torch_musa, the plug-in is installed but not yet imported.
+    if hasattr(torch, "musa") or find_spec("torch_musa"):
         return "musa"
     plugin: str = torch._C._get_privateuse1_backend_name()
     if plugin != "privateuseone" and hasattr(torch, plugin):
         return plugin
     accelerator = torch._C._get_accelerator() if hasattr(torch._C, "_get_accelerator") else None
-    if accelerator is not None and accelerator.type != "cpu":
+    if accelerator is not None and accelerator.type not in ("cpu", "cuda"):
         return str(accelerator.type)
     atexit.register(_explain_missing_accelerator)
     return "cuda"

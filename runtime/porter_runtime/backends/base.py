@@ -1,5 +1,7 @@
 """What the runtime needs to know about a stack."""
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 from ..errors import NO_ACCELERATOR, NoAcceleratorError
@@ -14,6 +16,12 @@ class Backend:
 
     cores: int | None = None
     """A card's core count, where its properties have no `multi_processor_count`."""
+
+    variables: Mapping[str, str] = MappingProxyType({})
+    """The stack's names for CUDA's environment variables. A key that ends in `_` is a prefix."""
+
+    libraries: Mapping[str, tuple[str, str]] = MappingProxyType({})
+    """For each CUDA library, such as `cudart`, the stack's library and the prefix of its symbols."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -40,6 +48,10 @@ class Backend:
         """Whether a card is present."""
         return bool(self.module.is_available())
 
+    def may_have_cards(self) -> bool:
+        """False only if there is surely no card. Unlike `is_available`, this never starts NVIDIA's driver."""
+        return self.is_available()
+
     def require(self) -> None:
         """Raise unless a card is present."""
         if not self.is_available():
@@ -48,3 +60,23 @@ class Backend:
     def card(self, index: int | str) -> str:
         """The device string of one card."""
         return f"{self.device_type}:{index}"
+
+    @property
+    def collectives(self) -> str:
+        """The `torch.distributed` backend that takes the place of `"nccl"`."""
+        import torch.distributed as dist
+
+        registered = getattr(getattr(dist, "Backend", None), "default_device_backend_map", {})
+        return str(registered.get(self.device_type, "nccl" if self.device_type == "cuda" else "gloo"))
+
+    @property
+    def toolkit_version(self) -> str | None:
+        """The counterpart of `torch.version.cuda`."""
+        import torch
+
+        version = getattr(getattr(torch, "version", None), self.device_type, None)
+        return None if version is None else str(version)
+
+    def card_properties(self, own: Mapping[str, Any]) -> dict[str, Any]:
+        """The properties of CUDA's that are known for a card, though its `own` may lack them."""
+        return {"multi_processor_count": self.cores} if self.cores else {}

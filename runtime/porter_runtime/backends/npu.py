@@ -1,5 +1,7 @@
 """Huawei Ascend, through torch_npu."""
 
+from types import MappingProxyType
+
 from .base import Backend
 
 
@@ -8,6 +10,7 @@ class Npu(Backend):
 
     lacks = frozenset({"float64", "warps"})
     cores = 40
+    variables = MappingProxyType({"CUDA_VISIBLE_DEVICES": "ASCEND_RT_VISIBLE_DEVICES"})
 
 
 BACKEND = Npu

@@ -1,4 +1,4 @@
-"""The ten legacy tensor types. They construct and answer `isinstance`; stock torch takes them nowhere else."""
+"""The ten legacy tensor types."""
 
 import torch
 
@@ -8,10 +8,12 @@ __all__ = [f"{kind}Tensor" for kind in _KINDS]
 
 class _TensorType(type):
     def __call__(cls, *args):
-        return getattr(torch, cls.__name__)(*args).to("musa")
+        return getattr(torch, cls.__name__.rpartition(".")[2])(*args).to("musa")
 
     def __instancecheck__(cls, value):
         return isinstance(value, torch.Tensor) and value.is_musa and value.dtype == cls.dtype
 
 
-globals().update({name: _TensorType(name, (), {"dtype": getattr(torch, name).dtype}) for name in __all__})
+globals().update(
+    {name: _TensorType(f"torch.musa.{name}", (), {"dtype": getattr(torch, name).dtype}) for name in __all__}
+)

@@ -1,0 +1,1 @@
+"""NCCL and the other CUDA assumptions of `torch.distributed`."""

@@ -1,0 +1,39 @@
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from .. import RUNTIME_TARGETS
+
+_HELPERS = {"cuda_stream": "raw_stream", "cuda_event": "raw_event"}
+
+
+@python_rule("raw-handle", targets=RUNTIME_TARGETS, triggers=list(_HELPERS), nodes=[ast.Attribute], safety=Safety.SAFE)
+def raw_handle(node: ast.Attribute, file: PythonFile) -> Iterator[Finding]:
+    """Ports `stream.cuda_stream` and `event.cuda_event`, which torch_musa calls `musa_stream` and `musa_event`.
+
+    An object that has such an attribute of its own still gives that one.
+
+    Before:
+    ```python
+    import torch
+
+    launch(kernel, stream.cuda_stream)
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    launch(kernel, prt.raw_stream(stream))
+    ```
+    """
+    if node.attr not in _HELPERS or not isinstance(node.ctx, ast.Load):
+        return
+    from .. import _sites
+
+    is_own = getattr(node.value, "id", "") in ("self", "cls") or file.text(node.value).startswith("super(")
+    is_module = file.resolve(node.value, aliases=False) is not None
+    if not is_own and not is_module and not _sites.called(file, node) and _sites.is_ours(file, node):
+        message = f"`.{node.attr}` has another name on other stacks"
+        yield file.fix(node, message, file.member_to_call(node, f"{file.runtime}.{_HELPERS[node.attr]}"))

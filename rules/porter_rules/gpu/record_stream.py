@@ -1,0 +1,37 @@
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+
+@python_rule(
+    "record-stream", targets=["portable", "paddle"], triggers=["record_stream"], nodes=[ast.Call], safety=Safety.SAFE
+)
+def record_stream(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
+    """Sends `Tensor.record_stream` through the runtime, so that it also runs where the CPU plays the accelerator.
+
+    torch has no such operator for CPU tensors. On an accelerator the helper makes the original call.
+
+    Before:
+    ```python
+    import torch
+
+    batch.record_stream(stream)
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    prt.record_stream(batch, stream)
+    ```
+    """
+    method = call.func
+    if not isinstance(method, ast.Attribute) or method.attr != "record_stream" or len(call.args) != 1:
+        return
+    from .. import _sites
+
+    is_own = getattr(method.value, "id", "") == "self" or file.text(method.value).startswith("super(")
+    if not is_own and file.resolve(method.value, aliases=False) is None and _sites.is_ours(file, call):
+        message = "`record_stream` raises where the CPU plays the accelerator"
+        yield file.fix(call, message, file.member_to_call(call, f"{file.runtime}.record_stream"))

@@ -1,0 +1,1 @@
+"""CUDA in the rest of torch and around it: settings, the profiler, dispatch keys, variables and libraries."""

@@ -1,0 +1,54 @@
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+_FLEX = "torch.nn.attention.flex_attention.flex_attention"
+
+
+@python_rule(
+    "musa-limit",
+    targets=["portable", "musa"],
+    triggers=["flex_attention", "multinomial", "max-autotune"],
+    nodes=[ast.Attribute, ast.Name, ast.Constant],
+    safety=Safety.MANUAL,
+)
+def musa_limit(node: ast.Attribute | ast.Name | ast.Constant, file: PythonFile) -> Iterator[Finding]:
+    """Reports the features of torch that fail on MUSA, and that only a patch or an upgrade can mend.
+
+    torch's own device check rejects MUSA tensors in `flex_attention`.
+
+    Reported:
+    ```python
+    from torch.nn.attention.flex_attention import flex_attention
+
+    out = flex_attention(query, key, value)
+    ```
+
+    `--target musa` also reports two faults of torch_musa below 2.11.0.post2: `multinomial` in a file that captures
+    graphs, and Inductor's `max-autotune` modes.
+
+    Reported (`--target musa`):
+    ```python
+    import torch
+
+    model = torch.compile(model, mode="max-autotune")
+    ```
+    """
+    from .. import _sites
+
+    upgrade = "use torch_musa 2.11.0.post2 or later"
+    if isinstance(node, ast.Constant):
+        is_mode = str(node.value).startswith("max-autotune") and getattr(file.parent(node), "arg", "") == "mode"
+        found = ("old torch_musa has no heuristics for Inductor's templates", upgrade) if is_mode else None
+    elif getattr(node, "attr", "") == "multinomial" and (b"CUDAGraph" in file.data or b".graph(" in file.data):
+        found = "a graph cannot replay `multinomial` on old torch_musa", f"sample outside the graph, or {upgrade}"
+    elif file.resolve(node, aliases=False) == _FLEX and isinstance(node.ctx, ast.Load):
+        if _sites.is_ours(file, node):
+            remedy = "use `scaled_dot_product_attention` with a mask there, or import torchada, which lifts the check"
+            yield file.report(node, "`flex_attention` rejects MUSA tensors", remedy)
+        return
+    else:
+        return
+    if found and file.target == "musa" and _sites.is_ours(file, node):
+        yield file.report(node, *found)

@@ -1,0 +1,1 @@
+"""What Triton code assumes about NVIDIA."""

@@ -1,0 +1,49 @@
+"""CUDA's environment variables and shared libraries, under this stack's names. Nothing here imports torch."""
+
+import os
+import re
+from ctypes import CDLL
+from typing import Any
+
+from . import backends
+from .errors import UnsupportedError
+
+
+def env_name(name: str) -> str:
+    """The stack's name for one of CUDA's environment variables, or `name` where it has none."""
+    for cuda, own in backends.expected().variables.items():
+        if name == cuda or (cuda.endswith("_") and name.startswith(cuda)):
+            return own + name.removeprefix(cuda)
+    return name
+
+
+class MissingLibraryError(UnsupportedError, OSError):
+    """Is caught by the handler that was written for a failed load."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class _Respelt(CDLL):
+    """A vendor's library that answers to CUDA's symbol names."""
+
+    prefixes = ("", "")
+
+    def __getitem__(self, name: Any) -> Any:
+        cuda, own = self.prefixes
+        is_cudas = isinstance(name, str) and name.startswith(cuda)
+        return super().__getitem__(own + name.removeprefix(cuda) if is_cudas else name)
+
+
+def load_library(name: Any, *args: Any, **kwargs: Any) -> CDLL:
+    """`ctypes.CDLL(name, ...)`. A CUDA library becomes the stack's, in which `cudaMalloc` finds `musaMalloc`."""
+    backend = backends.expected()
+    stem = re.match(r"lib(cublas|cudart|curand|nccl)\.", os.path.basename(name or ""))
+    if backend.name in ("cuda", "paddle") or not stem:
+        return CDLL(name, *args, **kwargs)
+    if stem[1] not in backend.libraries:
+        raise MissingLibraryError(f"`{name}` has no counterpart on {backend.name}")
+    own, prefix = backend.libraries[stem[1]]
+    library = _Respelt(f"lib{own}.so", *args, **kwargs)
+    library.prefixes = (stem[1].removesuffix("rt"), prefix)
+    return library

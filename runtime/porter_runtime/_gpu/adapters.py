@@ -1,0 +1,120 @@
+"""Gives the stack's own functions the signatures and results that `torch.cuda`'s have."""
+
+from collections.abc import Callable
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from .._devices import translate
+from .._script import scripted_as
+from . import defaults, scripted, stack, stand_ins
+
+# The position of the `device` parameter, which may hold a "cuda:1" from a command line or a configuration file.
+_DEVICE_AT = {"set_rng_state": 1, "set_per_process_memory_fraction": 1} | dict.fromkeys(
+    """
+    current_stream default_stream get_device_name get_rng_state max_memory_allocated max_memory_reserved mem_get_info
+    memory_allocated memory_reserved memory_stats memory_summary reset_accumulated_memory_stats
+    reset_max_memory_allocated reset_peak_memory_stats set_device synchronize
+    """.split(),  # noqa: SIM905
+    0,
+)
+# Dynamo folds these for CUDA. A plug-in's own end in C code that it cannot trace.
+_CONSTANTS = frozenset(
+    {"current_device", "device_count", "get_device_capability", "get_device_name", "get_device_properties"}
+    | {"is_available", "is_bf16_supported", "is_current_stream_capturing", "is_initialized", "is_tf32_supported"}
+)
+
+
+def _translating(call: Callable[..., Any], position: int) -> Callable[..., Any]:
+    def adapter(*args: Any, **kwargs: Any) -> Any:
+        if len(args) > position:
+            args = (*args[:position], translate(args[position]), *args[position + 1 :])
+        elif "device" in kwargs:
+            kwargs["device"] = translate(kwargs["device"])
+        return call(*args, **kwargs)
+
+    return adapter
+
+
+def _constant(call: Callable[..., Any]) -> Callable[..., Any]:
+    def adapter(*args: Any, **kwargs: Any) -> Any:
+        return call(*args, **kwargs)
+
+    # What `torch.compiler.assume_constant_result` does, without the seconds that it takes to import Dynamo.
+    vars(adapter)["_dynamo_marked_constant"] = True
+    return adapter
+
+
+class Properties(SimpleNamespace):
+    """A card's properties, with those of CUDA's that the runtime can supply and a clear error for the rest."""
+
+    def __getattr__(self, name: str) -> Any:
+        raise stand_ins.missing(f"torch.cuda.get_device_properties().{name}")
+
+
+def _properties(native: Callable[..., Any]) -> Callable[..., Any]:
+    @cache
+    def of_card(index: int) -> Properties:
+        own = native(index)
+        values = {name: getattr(own, name) for name in dir(own) if not name.startswith("_")}
+        return Properties(**stack.BACKEND.card_properties(values) | values)
+
+    def adapter(device: Any = None) -> Properties:
+        return of_card(int(defaults.device_index(device, optional=True)))
+
+    return adapter
+
+
+def _capability(native: Callable[..., Any]) -> Callable[..., Any]:
+    def adapter(device: Any = None) -> Any:
+        capability = native(translate(device))
+        # XPU answers with a dict of features, and Ascend with None.
+        return capability if isinstance(capability, tuple) else (0, 0)
+
+    return adapter
+
+
+def _device(native: type) -> type:
+    class Adapter(native):
+        def __init__(self, device: Any) -> None:
+            super().__init__(translate(device))
+
+    return Adapter
+
+
+def _graph(native: type) -> type:
+    class Adapter(native):
+        def __init__(self, cuda_graph: Any, *args: Any, **kwargs: Any) -> None:
+            super().__init__(cuda_graph, *args, **kwargs)
+            self.cuda_graph = cuda_graph
+
+    return Adapter
+
+
+_RESHAPED: dict[str, Callable[[Any], Any]] = {
+    "device": _device,
+    "get_device_capability": _capability,
+    "get_device_properties": _properties,
+    "graph": _graph,
+}
+
+
+def adapted(name: str) -> Any:
+    """The adapter for `torch.cuda.<name>`, or None where the name needs none or has no counterpart."""
+    if name in defaults.PREFERRED:
+        return defaults.find(name)
+    if name not in _RESHAPED and name not in _DEVICE_AT and name not in _CONSTANTS:
+        return None
+    value = stack.find(name) or defaults.find(name)
+    if value is None or (name in ("device", "graph") and not isinstance(value, type)):
+        return None
+    if name in _RESHAPED:
+        value = _RESHAPED[name](value)
+    elif name in _DEVICE_AT:
+        value = _translating(value, _DEVICE_AT[name])
+    # The CPU's current card is no constant that Dynamo could hold, and it can trace the CPU's function.
+    if name in _CONSTANTS and (name, stack.BACKEND.name) != ("current_device", "cpu") and hasattr(torch, "compiler"):
+        value = _constant(value)
+    return scripted_as(scripted.TWINS[name])(value) if name in scripted.TWINS else value

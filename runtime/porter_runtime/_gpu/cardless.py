@@ -1,0 +1,51 @@
+"""`torch.cuda` on a machine with no accelerator. It is unchanged, but a failed demand names the remedy."""
+
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from .._twin import alias, lazy_module
+from ..errors import NO_ACCELERATOR, NoAcceleratorError
+
+_DEMANDS = """
+    CUDAGraph Event ExternalStream MemPool Stream _lazy_init can_device_access_peer cudart current_device current_stream
+    default_stream device get_device_capability get_device_name get_device_properties get_rng_state graph
+    graph_pool_handle init mem_get_info memory_summary reset_max_memory_allocated reset_peak_memory_stats set_device
+    synchronize
+"""
+# Which of these torch raises depends on the call and on the build.
+_FAILURES = (AssertionError, AttributeError, RuntimeError)
+
+
+class FailedDemandError(NoAcceleratorError, AssertionError, AttributeError):
+    """Is caught by whichever handler caught torch's own error."""
+
+
+def _explaining(call: Callable[..., Any]) -> Callable[..., Any]:
+    def explained(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return call(*args, **kwargs)
+        except _FAILURES as error:
+            raise FailedDemandError(NO_ACCELERATOR) from error
+
+    return explained
+
+
+def _demand(cuda: ModuleType, name: str) -> Any:
+    original = getattr(cuda, name)
+    if not isinstance(original, type):
+        return _explaining(lambda *args, **kwargs: getattr(cuda, name)(*args, **kwargs))
+    methods = {"__new__", "__init__", "__enter__"} & {key for base in original.__mro__[:-1] for key in vars(base)}
+    return type(name, (original,), {method: _explaining(getattr(original, method)) for method in methods})
+
+
+def install(name: str, cuda: ModuleType) -> None:
+    """Register the module under `name`."""
+    alias(name, cuda)
+    # Nothing is remembered, so that a test which patches `torch.cuda` still has its effect.
+    module = lazy_module(name, lambda key: getattr(cuda, key), listing=lambda: cuda.__all__, remember=False)
+    for key in _DEMANDS.split():
+        if hasattr(cuda, key):
+            demand = _demand(cuda, key)
+            demand.__module__, demand.__name__, demand.__qualname__ = name, key, key
+            setattr(module, key, demand)

@@ -1,0 +1,23 @@
+"""Finds the stack's own counterpart of a name of `torch.cuda`."""
+
+from typing import Any
+
+from .. import backends
+from .._twin import lookup
+
+BACKEND = backends.current()
+TYPE = BACKEND.device_type
+
+# Where plug-ins keep what `torch.cuda` has at its top level, or in `memory`, `graphs`, `streams` and `random`.
+_HOMES = ("", "memory", "graphs", "streams", "random", "core.stream", "core.random")
+
+
+def respell(name: str) -> str:
+    """`CUDAGraph` as `MUSAGraph`, `cuda_stream` as `musa_stream`."""
+    return name.replace("CUDA", TYPE.upper()).replace("Cuda", TYPE.title()).replace("cuda", TYPE)
+
+
+def find(name: str) -> Any:
+    """The counterpart of `torch.cuda.<name>`, or None."""
+    paths = (f"{home}.{spelling}" for spelling in (respell(name), name) for home in _HOMES)
+    return next((value for path in paths if (value := lookup(BACKEND.module, path)) is not None), None)

@@ -1,0 +1,70 @@
+"""`torch.cuda`'s names on another stack.
+
+A name is answered by the first of these that has it: an adapter, the stack's own module, a stack-neutral default, and
+a stand-in that raises when it is used.
+"""
+
+from importlib import import_module
+from typing import Any
+
+import torch
+
+from .._twin import lazy_module, lookup
+from . import adapters, defaults, stack, stand_ins
+
+# Submodules that only regroup names of the package.
+_REGROUPINGS = ("_utils", "graphs", "memory", "random", "streams")
+_OWN_MODULES = {
+    "amp": "amp",
+    "amp.autocast_mode": "amp",
+    "amp.common": "amp",
+    "amp.grad_scaler": "amp",
+    "nccl": "nccl",
+    "nvtx": "nvtx",
+    "profiler": "profiler",
+}
+
+
+def _find(name: str, public_module: str) -> Any:
+    value = adapters.adapted(name)
+    if value is None:
+        value = stack.find(name)
+    if value is None:
+        value = defaults.find(name)
+    if getattr(value, "__module__", None) == adapters.__name__:
+        # pickle looks a function or a class up by these.
+        value.__module__, value.__name__, value.__qualname__ = public_module, name, name
+    return value
+
+
+def install(name: str) -> None:
+    """Register the module and its submodules under `name`."""
+    found: dict[str, Any] = {}
+
+    def register(part: str) -> Any:
+        original = lookup(torch, f"cuda.{part}")
+
+        def get(key: str) -> Any:
+            if key not in found:
+                value = _find(key, name)
+                path = ".".join(filter(None, ("torch.cuda", part, key)))
+                found[key] = stand_ins.like(lookup(original, key), path) if value is None else value
+            return found[key]
+
+        return lazy_module(f"{name}.{part}".rstrip("."), get, listing=lambda: getattr(original, "__all__", ()))
+
+    def register_own(part: str, home: str) -> Any:
+        def get(key: str) -> Any:
+            own = import_module(f".{home}", __package__)
+            if key in own.__all__:
+                return getattr(own, key)
+            return stand_ins.like(lookup(torch, f"cuda.{part}.{key}"), f"torch.cuda.{part}.{key}")
+
+        return lazy_module(f"{name}.{part}", get, listing=lambda: import_module(f".{home}", __package__).__all__)
+
+    modules = {part: register(part) for part in ("", *_REGROUPINGS)}
+    modules |= {part: register_own(part, home) for part, home in _OWN_MODULES.items()}
+    for part, module in modules.items():
+        if part:
+            parent, _, child = part.rpartition(".")
+            setattr(modules[parent], child, module)

@@ -1,0 +1,47 @@
+"""The members of streams, events and tensors that are CUDA's own."""
+
+from typing import Any
+
+import torch
+
+from . import backends
+from ._script import scripted_as
+from .errors import MissingAttributeError
+
+_BACKEND = backends.current()
+_HOST_PLAYS = _BACKEND.device_type == "cpu"
+
+
+def _handle(receiver: Any, kind: str) -> Any:
+    for name in (f"{_BACKEND.device_type}_{kind}", "sycl_queue" if kind == "stream" else "sycl_event", "native_handle"):
+        if hasattr(receiver, name):
+            return getattr(receiver, name)
+    raise MissingAttributeError(f"`{type(receiver).__name__}.cuda_{kind}` has no counterpart on {_BACKEND.name}")
+
+
+def raw_stream(stream: Any) -> Any:
+    """`stream.cuda_stream`: the handle that the stack's C API takes."""
+    try:
+        return stream.cuda_stream
+    except AttributeError:
+        return _handle(stream, "stream")
+
+
+def raw_event(event: Any) -> Any:
+    """`event.cuda_event`: the handle that the stack's C API takes."""
+    try:
+        return event.cuda_event
+    except AttributeError:
+        return _handle(event, "event")
+
+
+def _scripted_record(receiver: torch.Tensor, stream: torch.Stream) -> None:
+    receiver.record_stream(stream)
+
+
+@scripted_as(_scripted_record)
+def record_stream(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`receiver.record_stream(...)`. torch has no such operator for the CPU, where nothing is ever in flight."""
+    if _HOST_PLAYS and isinstance(receiver, torch.Tensor):
+        return None
+    return receiver.record_stream(*args, **kwargs)

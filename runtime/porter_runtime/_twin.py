@@ -1,0 +1,42 @@
+"""Makes a module of this package stand for one of torch's."""
+
+import sys
+from collections.abc import Callable, Iterable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+
+def lookup(root: Any, path: str) -> Any:
+    """`root.path`, or None where a part of the dotted path is missing."""
+    for name in filter(None, path.split(".")):
+        root = getattr(root, name, None)
+    return root
+
+
+def lazy_module(
+    name: str, find: Callable[[str], Any], *, listing: Callable[[], Iterable[str]] = tuple, remember: bool = True
+) -> ModuleType:
+    """Register a module whose attributes come from `find`. It is a plain one, as TorchScript and Dynamo demand."""
+    module = sys.modules[name] = ModuleType(name)
+    module.__spec__ = ModuleSpec(name, None)
+
+    def get(attribute: str) -> Any:
+        if attribute == "__all__":
+            return [public for public in listing() if not public.startswith("_")]
+        if attribute.startswith("__"):
+            raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
+        value = find(attribute)
+        if remember:
+            setattr(module, attribute, value)
+        return value
+
+    vars(module).update(__getattr__=get, __dir__=lambda: sorted({*vars(module), *listing()}))
+    return module
+
+
+def alias(name: str, original: ModuleType) -> None:
+    """Make `name` a second name for a module and for its loaded submodules, so that none is run twice."""
+    prefix = f"{original.__name__}."
+    below = {f"{name}.{key.removeprefix(prefix)}": sys.modules[key] for key in [*sys.modules] if key.startswith(prefix)}
+    sys.modules.update(below, **{name: original})

@@ -1,0 +1,38 @@
+"""torch's autocast queries that mean CUDA when they are given no device type. On CUDA they are torch's own."""
+
+from typing import Any
+
+import torch
+
+from . import _names
+from ._script import scripted_as
+
+
+def _scripted() -> bool:
+    return bool(torch.is_autocast_enabled())
+
+
+@scripted_as(_scripted)
+def is_autocast_enabled() -> Any:
+    """Whether autocast is on for the accelerator."""
+    return torch.is_autocast_enabled(_names.DEVICE_TYPE)
+
+
+def set_autocast_enabled(enabled: bool) -> None:
+    """Turn autocast on or off for the accelerator."""
+    torch.set_autocast_enabled(_names.DEVICE_TYPE, enabled)
+
+
+def get_autocast_gpu_dtype() -> Any:
+    """The dtype that autocast uses on the accelerator."""
+    return torch.get_autocast_dtype(_names.DEVICE_TYPE)
+
+
+def set_autocast_gpu_dtype(dtype: Any) -> None:
+    """Set the dtype that autocast uses on the accelerator."""
+    torch.set_autocast_dtype(_names.DEVICE_TYPE, dtype)
+
+
+if _names.DEVICE_TYPE == "cuda":
+    _OWN = ("is_autocast_enabled", "set_autocast_enabled", "get_autocast_gpu_dtype", "set_autocast_gpu_dtype")
+    globals().update({name: getattr(torch, name) for name in _OWN if hasattr(torch, name)})
