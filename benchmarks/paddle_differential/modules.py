@@ -20,12 +20,8 @@ layer = nn.{name}({arguments})
 layer.load_state_dict({{{state}}})
 layer.train({training})
 out = layer({inputs})
-first = out
-while isinstance(first, tuple):
-    first = first[0]
-weights = list(layer.parameters())
-grads = torch.autograd.grad(torch.sum(torch.sin(first)), weights, retain_graph=True) if weights else []
-return out, grads, dict(layer.state_dict())"""
+return out, {grads}, dict(layer.state_dict())"""
+_GRADS = "torch.autograd.grad(torch.sum(torch.sin({first})), list(layer.parameters()), retain_graph=True)"
 
 
 class _LayerRenderer(Renderer):
@@ -61,6 +57,8 @@ def _cases(info: Any, count: int) -> Iterator[list[Case]]:
         samples = [sample for sample in samples if sample.forward_input is not None]
         for sample in random.Random(0).sample(samples, min(len(samples), count)):
             built, call, render = sample.constructor_input, sample.forward_input, _LayerRenderer()
+            if "_random_samples" in built.kwargs:
+                built.kwargs["_random_samples"] = built.kwargs["_random_samples"].float()
             layer = info.module_cls(*built.args, **built.kwargs).train(training)
             is_random = _is_random(layer, call)
             with torch.no_grad():
@@ -68,7 +66,11 @@ def _cases(info: Any, count: int) -> Iterator[list[Case]]:
                     parameter += torch.randn_like(parameter) * 0.1
             state = ", ".join(f"{key!r}: {render(value)}" for key, value in layer.state_dict().items())
             parts = {"arguments": render.arguments(built), "state": state, "inputs": render.arguments(call)}
-            body = _BODY.format(name=name, training=training, **parts)
+            first, path = layer(*call.args, **call.kwargs), "out"
+            while isinstance(first, tuple):
+                first, path = first[0], f"{path}[0]"
+            grads = _GRADS.format(first=path) if list(layer.parameters()) else None
+            body = _BODY.format(name=name, training=training, grads=grads, **parts)
             yield [Case(f"nn.{name}", "module", body, render.inputs, compare_values=not is_random)]
 
 

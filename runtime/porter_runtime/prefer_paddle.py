@@ -6,21 +6,16 @@
 import os
 import sys
 import warnings
-from importlib.util import find_spec
 
 from . import backends
+from .backends.paddle import is_installed
 
 
 def _wanted() -> bool:
     named = os.environ.get("PORTER_BACKEND", "").strip().lower()
     if named:
         return named == "paddle"
-    try:
-        spec = find_spec("paddle")
-    except (ImportError, ValueError):
-        return False
-    # A plain folder named `paddle` is a namespace package, which has no origin.
-    if spec is None or spec.origin is None:
+    if not is_installed():
         return False
     if sys.modules.get("torch") is not None and "paddle" not in sys.modules:
         warnings.warn(

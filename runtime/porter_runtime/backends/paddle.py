@@ -1,37 +1,57 @@
 """PaddlePaddle, behind the name `torch`."""
 
 import os
+from functools import cached_property
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from ..errors import NoAcceleratorError
 from .base import Backend
 
 
+def is_installed() -> bool:
+    """Whether `import paddle` would find PaddlePaddle."""
+    try:
+        spec = find_spec("paddle")
+    except (ImportError, ValueError):
+        return False
+    # A project's own folder or module may have that name too.
+    return spec is not None and any(os.path.isdir(os.path.join(at, "base")) for at in spec.submodule_search_locations or ())
+
+
 class Paddle(Backend):
     """Paddle's accelerator. Under `PORTER_BACKEND=paddle` a build without one lets the CPU play it."""
 
-    def load(self) -> None:
-        try:
-            import_module("paddle")
-        except ModuleNotFoundError as error:
-            if error.name != "paddle":
-                raise
-            raise NoAcceleratorError("PORTER_BACKEND=paddle, but PaddlePaddle is not installed.") from error
-        from ..paddle import namespace, places
+    def __init__(self, name: str) -> None:
+        self.name = name
 
-        self._cpu_plays = not places.ACCELERATOR and os.environ.get("PORTER_BACKEND", "").strip().lower() == "paddle"
-        self.device_type = "cpu" if self._cpu_plays else places.ACCELERATOR or "cuda"
+    def load(self) -> None:
+        """Leave importing Paddle to `import torch`, as scripts set its environment variables up to that point."""
+        from ..paddle import namespace
+
+        if not is_installed():
+            raise NoAcceleratorError("PORTER_BACKEND=paddle, but PaddlePaddle is not installed.")
         namespace.install()
+
+    @cached_property
+    def _places(self) -> Any:
+        return import_module("..paddle.places", __package__)
+
+    @cached_property
+    def _cpu_plays(self) -> bool:
+        return not self._places.card_count() and os.environ.get("PORTER_BACKEND", "").strip().lower() == "paddle"
+
+    @cached_property
+    def device_type(self) -> str:  # type: ignore[override]
+        return "cpu" if self._cpu_plays else self._places.ACCELERATOR or "cuda"
 
     @property
     def module(self) -> Any:
         return import_module(".._gpu.host", __package__) if self._cpu_plays else import_module("torch.cuda")
 
     def is_available(self) -> bool:
-        from ..paddle import places
-
-        return self._cpu_plays or places.card_count() > 0
+        return self._cpu_plays or bool(self._places.card_count())
 
     def require(self) -> None:
         if not self.is_available():

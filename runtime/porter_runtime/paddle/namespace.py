@@ -14,9 +14,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-import paddle
-
-from . import layout, settings, triton
+from . import layout
 
 _LAUNCH_VARIABLES = {"RANK": "TRAINER_ID", "WORLD_SIZE": "TRAINERS_NUM", "LOCAL_RANK": "RANK_IN_NODE"}
 
@@ -25,6 +23,7 @@ def _paddle_twin(name: str) -> ModuleType | None:
     """The Paddle module that supplies the names which no provider of torch module `name` has."""
     if name not in layout.OPEN:
         return None
+    paddle = import_module("paddle")
     twin: ModuleType = getattr(paddle, name.removeprefix("torch."), paddle)
     return twin
 
@@ -46,7 +45,8 @@ class TorchModule(ModuleType):
         return value
 
     def __setattr__(self, name: str, value: Any) -> None:
-        settings.assigned(f"{self.__name__}.{name}", value)
+        if self.__name__.startswith("torch.backends.") and not name.startswith("_"):
+            import_module(".settings", __package__).assigned(f"{self.__name__}.{name}", value)
         super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
@@ -70,6 +70,8 @@ class _Finder:
     def exec_module(self, module: ModuleType) -> None:
         for provider in layout.MODULES.get(module.__name__, ()):
             module.__dict__.update(_provided(provider, module.__name__))
+        if module.__name__ == "torch":
+            import_module(".triton", __package__).install(module)
 
 
 def _provided(provider: str, module: str) -> dict[str, Any]:
@@ -85,7 +87,7 @@ _FINDER = _Finder()
 
 
 def install() -> None:
-    """Make `import torch` give Paddle from now on."""
+    """Make `import torch` give Paddle from now on. Paddle itself is not imported before that."""
     if _FINDER in sys.meta_path:
         return
     loaded = sys.modules.get("torch")
@@ -98,7 +100,6 @@ def install() -> None:
     for name in [name for name in sys.modules if name.partition(".")[0] == "torch"]:
         del sys.modules[name]
     sys.meta_path.insert(0, _FINDER)
-    triton.install(import_module("torch"))
     _name_ranks_as_torch_does()
 
 

@@ -66,10 +66,13 @@ def batch_norm(
         track(running_mean, mean, momentum)
         track(running_var, variance * (count / (count - 1)), momentum)
     blank = widened(paddle.zeros([channels], input.dtype, device=input.place))
-    weight, bias = blank + 1 if weight is None else widened(weight), blank + 0 if bias is None else widened(bias)
+    # The kernel gives neither parameter a gradient unless both want one.
+    fused = weight is not None and bias is not None and weight.stop_gradient == bias.stop_gradient
+    affine = (widened(weight), widened(bias)) if fused else (blank + 1, blank.clone())
     planes = input if input.ndim <= 5 else input.flatten(2)
-    result = native.batch_norm(planes, blank, blank + 1, weight, bias, training=True, epsilon=eps)
-    return result if input.ndim <= 5 else result.reshape(input.shape)
+    result = native.batch_norm(planes, blank, blank + 1, *affine, training=True, epsilon=eps)
+    result = result if input.ndim <= 5 else result.reshape(input.shape)
+    return result if fused else scale_channels(result, weight, bias)
 
 
 def instance_norm(

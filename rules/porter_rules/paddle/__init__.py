@@ -1,0 +1,7 @@
+"""Running on PaddlePaddle: its set-up, its compiler, and what it lacks."""
+
+TORCH_LIBRARIES = (
+    *("accelerate", "deepspeed", "diffusers", "kornia", "lightning", "peft", "pytorch_lightning", "timm"),
+    *("torch_geometric", "torchaudio", "torchmetrics", "torchtext", "torchvision", "transformers"),
+)
+"""Packages that import torch themselves."""
