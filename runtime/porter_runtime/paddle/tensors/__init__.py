@@ -1,3 +1,5 @@
-"""torch's tensor functions on Paddle."""
+"""torch's tensor functions, methods and operators on Paddle."""
 
-PROVIDERS: dict[str, tuple[str, ...]] = {}
+_MODULES = ("", ".linalg", ".fft", ".special", ".signal", ".signal.windows", ".masked", ".sparse")
+
+PROVIDERS: dict[str, tuple[str, ...]] = {f"torch{module}": ("tensors.catalog",) for module in _MODULES}

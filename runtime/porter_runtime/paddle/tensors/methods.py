@@ -1,0 +1,325 @@
+"""Methods and attributes of tensors that no torch function of the same name serves, and the queries beside them."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import paddle
+
+from .. import places
+from . import dtypes, factories, indexing, shapes
+from .core import (
+    Tensor,
+    cast,
+    choose,
+    conjugate,
+    count,
+    counting,
+    expanded,
+    filled,
+    is_complex,
+    is_inexact,
+    moved,
+    on_cpu,
+    operand,
+    place_of,
+    rebind,
+    reshaped,
+    sizes,
+    write,
+)
+from .dtypes import TENSOR
+from .registry import FUNCTIONS, METHODS, Function, method
+
+_CASTS = {
+    "bool": paddle.bool, "byte": paddle.uint8, "char": paddle.int8, "short": paddle.int16, "int": paddle.int32,
+    "long": paddle.int64, "half": paddle.float16, "bfloat16": paddle.bfloat16, "float": paddle.float32,
+    "double": paddle.float64, "cfloat": paddle.complex64, "cdouble": paddle.complex128,
+}  # fmt: skip
+
+
+def _caster(dtype: Any) -> Function:
+    return lambda self, memory_format=None: cast(self, dtype)
+
+
+def _reshaping(name: str) -> Function:
+    return lambda self, *args, **kwargs: rebind(self, FUNCTIONS[name](self, *args, **kwargs))
+
+
+METHODS.update({name: _caster(dtype) for name, dtype in _CASTS.items()})
+METHODS.update(
+    {
+        f"{name}_": _reshaping(name)
+        for name in ("t", "transpose", "swapdims", "swapaxes", "squeeze", "unsqueeze", "as_strided")
+    }
+)
+METHODS.update(
+    cpu=lambda self, memory_format=None: to(self, "cpu"),
+    cuda=lambda self, device=None, non_blocking=False, memory_format=None: to(
+        self, "cuda" if device is None else device
+    ),
+    type_as=lambda self, other: to(self, other),
+    detach_=lambda self: self.detach_(),
+    prelu=lambda self, weight: choose(self > 0, self, self * weight.reshape([-1] + [1] * (self.ndim - 2))),
+    dequantize=lambda self: cast(self, paddle.float32),
+    share_memory_=lambda self: (on_cpu(self) and self._share_memory(), self)[1],
+    register_hook=lambda self, hook: self.register_hook(lambda grad: hook(grad.detach() if grad.is_leaf else grad)),
+    nelement=count,
+    size=lambda self, dim=None: self.shape if dim is None else self.shape[dim],
+    stride=lambda self, dim=None: tuple(self.strides) if dim is None else self.strides[dim],
+    storage_offset=shapes.storage_offset,
+    dim_order=lambda self: tuple(sorted(range(self.ndim), key=lambda dim: -self.strides[dim])),
+    is_set_to=lambda self, tensor: (
+        (self.data_ptr(), self.shape, self.strides) == (tensor.data_ptr(), tensor.shape, tensor.strides)
+    ),
+    is_pinned=lambda self, device=None: self.place.is_cuda_pinned_place(),
+    pin_memory=lambda self, device=None: self.pin_memory() if places.ACCELERATOR else self,
+    const_data_ptr=lambda self: self.data_ptr(),
+    view_as=lambda self, other: view(self, other.shape),
+    reshape_as=lambda self, other: FUNCTIONS["reshape"](self, other.shape),
+    expand_as=lambda self, other: shapes.expand(self, other.shape),
+    repeat=lambda self, *times, repeats=None: shapes.tile(self, *times, dims=repeats),
+    where=lambda self, condition, other: choose(condition, self, other),
+    polygamma=lambda self, n: FUNCTIONS["polygamma"](n, self),
+    new=lambda self, *args, **kwargs: factories.legacy(self.dtype, *args, **{"device": self.place, **kwargs}),
+    zero_=lambda self: write(self, filled(self, [], 0)),
+    fill_=lambda self, value: write(self, operand(value, self)),
+    copy_=lambda self, other=None, non_blocking=False, *, src=None: write(
+        self, _beside(src if other is None else other, self)
+    ),
+    resize_as_=lambda self, the_template, *, memory_format=None: resize_(self, the_template.shape),
+    retain_grad=lambda self: None if self.is_leaf else self.retain_grads(),
+    apply_=lambda self, callable: map_(self, self, lambda value, _: callable(value)),
+    tolist=lambda self: cast(self, paddle.float32 if self.dtype == paddle.bfloat16 else None).tolist(),
+    hardshrink=lambda self, lambd=0.5: choose(paddle.abs(self) <= lambd, 0, self),
+    record_stream=lambda self, stream: self._record_stream() if hasattr(self, "_record_stream") else None,
+)
+FUNCTIONS.update(
+    promote_types=dtypes.promote_types,
+    can_cast=dtypes.can_cast,
+    result_type=lambda tensor1=None, tensor2=None, **named: dtypes.result_type(
+        *(one for one in (tensor1, tensor2, *named.values()) if one is not None)
+    ),
+    get_default_dtype=dtypes.default,
+    set_default_dtype=lambda d: paddle.set_default_dtype(d),
+    set_default_tensor_type=lambda t: paddle.set_default_dtype(_legacy_type(t).dtype),
+    finfo=lambda type=None: paddle.finfo(dtypes.to_real(dtypes.resolve(type, dtypes.default()))),
+    iinfo=lambda type: paddle.iinfo(dtypes.resolve(type)),
+    is_tensor=lambda obj: isinstance(obj, TENSOR),
+    is_storage=lambda obj: isinstance(obj, Storage),
+    is_floating_point=lambda input: dtypes.kind(input.dtype) == dtypes.FLOAT,
+    is_complex=is_complex,
+    is_signed=lambda input: dtypes.is_signed(input.dtype),
+    is_nonzero=lambda input: bool(input.item()),
+    is_same_size=lambda input, other: input.shape == other.shape,
+    # Paddle conjugates and negates at once, where torch only sets a bit.
+    is_conj=lambda input: False,
+    is_neg=lambda input: False,
+    typename=lambda obj: _type(obj) if isinstance(obj, TENSOR) else type(obj).__qualname__,
+    memory_format=dtypes.MemoryFormat,
+    layout=dtypes.Layout,
+    **dtypes.MemoryFormat.__members__,
+    **dtypes.Layout.__members__,
+)
+
+ATTRIBUTES: dict[str, Function] = {
+    "T": lambda self: FUNCTIONS["permute"](self, range(self.ndim)[::-1]),
+    "H": lambda self: conjugate(shapes.t(self)),
+    "mT": lambda self: FUNCTIONS["transpose"](self, -2, -1) if self.ndim else self,
+    "mH": lambda self: FUNCTIONS["adjoint"](self),
+    "real": lambda self: FUNCTIONS["real"](self),
+    "imag": lambda self: FUNCTIONS["imag"](self),
+    "nbytes": lambda self: count(self) * dtypes.itemsize(self.dtype),
+    "grad": lambda self: _gradient(self),
+    "grad_fn": lambda self: None if self.is_leaf else self.grad_fn,
+    "layout": lambda self: dtypes.Layout[
+        "sparse_coo" if self.is_sparse_coo() else "sparse_csr" if self.is_sparse_csr() else "strided"
+    ],
+    "is_sparse": lambda self: self.is_sparse_coo(),
+    "is_sparse_csr": lambda self: self.is_sparse_csr(),
+    "is_cpu": lambda self: self.place.is_cpu_place(),
+    **dict.fromkeys(("is_meta", "is_mps", "is_xpu", "is_mkldnn", "is_nested", "is_quantized"), lambda self: False),
+}
+DTYPE_ATTRIBUTES: dict[str, Function] = {
+    "itemsize": dtypes.itemsize,
+    "is_signed": dtypes.is_signed,
+    "is_floating_point": lambda dtype: dtypes.kind(dtype) == dtypes.FLOAT,
+    "is_complex": lambda dtype: dtypes.kind(dtype) == dtypes.COMPLEX,
+    "to_real": lambda dtype: lambda: dtypes.to_real(dtype),
+    "to_complex": lambda dtype: lambda: dtypes.to_complex(dtype),
+}
+
+
+def _gradient(self: Tensor) -> Tensor:
+    # In Paddle a stored gradient requires a gradient itself, so whatever is computed from it would keep a graph.
+    gradient = self.grad
+    if gradient is not None and gradient.is_leaf:
+        gradient.stop_gradient = True
+    return gradient
+
+
+def _beside(source: Any, target: Tensor) -> Tensor:
+    return factories.moved_to(operand(source, target), place_of(target))
+
+
+def to(
+    self: Tensor,
+    *args: Any,
+    device: Any = None,
+    dtype: Any = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: Any = None,
+    other: Tensor = None,
+    tensor: Tensor = None,
+) -> Tensor:
+    flags = []
+    for value in (*args, other, tensor):
+        if isinstance(value, TENSOR):
+            device, dtype = place_of(value), value.dtype
+        elif isinstance(value, bool):
+            flags.append(value)
+        elif isinstance(value, paddle.dtype | type):
+            dtype = value
+        elif value is not None:
+            device = value
+    result = factories.moved_to(cast(self, dtype), None if device is None else places.place(device))
+    if memory_format is dtypes.MemoryFormat.contiguous_format:
+        result = contiguous(result)
+    return result.clone() if result is self and (copy or flags[1:] == [True]) else result
+
+
+METHODS["to"] = to
+
+
+def _legacy_type(name: Any) -> Any:
+    return FUNCTIONS[name.rpartition(".")[2]] if isinstance(name, str) else name
+
+
+@method()
+def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    if dtype is None:
+        return f"torch.{'' if self.place.is_cpu_place() else 'cuda.'}{dtypes.LEGACY_NAMES[self.dtype]}"
+    if isinstance(dtype, paddle.dtype):
+        return cast(self, dtype)
+    if dtype is paddle.Tensor:
+        return to(self, "cpu", dtypes.default())
+    on_card = ".cuda." in dtype if isinstance(dtype, str) else getattr(dtype, "is_cuda", False)
+    return to(self, "cuda" if on_card else "cpu", _legacy_type(dtype).dtype)
+
+
+@method()
+def contiguous(self: Tensor, memory_format: Any = None) -> Tensor:
+    # Paddle's own method changes its receiver, which then no longer follows its base.
+    return self if not isinstance(self, paddle.Tensor) or self.is_contiguous() else self.clone()
+
+
+@method()
+def is_contiguous(self: Tensor, memory_format: Any = None) -> bool:
+    if memory_format in (dtypes.MemoryFormat.channels_last, dtypes.MemoryFormat.channels_last_3d):
+        self = moved(self, 1, -1)
+    steps = [step for step, size in zip(self.strides, self.shape, strict=True) if size != 1]
+    shape = [size for size in self.shape if size != 1]
+    return 0 in shape or steps == [math.prod(shape[dim + 1 :]) for dim in range(len(shape))]
+
+
+@method()
+def view(self: Tensor, *sized: Any, size: Any = None, dtype: Any = None) -> Tensor:
+    dtype = sized[0] if sized and isinstance(sized[0], paddle.dtype) else dtype
+    if dtype is None:
+        return FUNCTIONS["reshape"](self, *sized, shape=size)
+    if dtype == self.dtype:
+        return self
+    return self.view(dtype) if self.ndim else self.flatten().view(dtype).reshape([])
+
+
+@method()
+def sum_to_size(self: Tensor, *sized: Any, size: Any = None) -> Tensor:
+    shape = sizes(sized or [size])
+    padded = [1] * (self.ndim - len(shape)) + shape
+    dims = [dim for dim, length in enumerate(self.shape) if length != padded[dim] or dim < self.ndim - len(shape)]
+    return (
+        reshaped(FUNCTIONS["sum"](self, dims, True), shape)
+        if dims
+        else cast(self, None if is_inexact(self) else paddle.int64)
+    )
+
+
+@method()
+def resize_(self: Tensor, *sized: Any, size: Any = None, memory_format: Any = None) -> Tensor:
+    shape = sizes(sized or [size])
+    flat, missing = self.detach().flatten(), math.prod(shape) - count(self)
+    return rebind(
+        self,
+        reshaped(shapes.cat([flat, filled(self, [missing], 0)]) if missing > 0 else flat[: math.prod(shape)], shape),
+    )
+
+
+@method()
+def set_(self: Tensor, source: Any = None, storage_offset: int = 0, size: Any = None, stride: Any = None) -> Tensor:
+    source = source.tensor if isinstance(source, Storage) else filled(self, [0], 0) if source is None else source
+    source = view(source.detach(), self.dtype)
+    if size is not None:
+        stride = stride or [math.prod(size[dim + 1 :]) for dim in range(len(size))]
+        source = shapes.as_strided(source, size, stride, storage_offset)
+    return rebind(self, source)
+
+
+@method()
+def fill_diagonal_(self: Tensor, fill_value: Any, wrap: bool = False) -> Tensor:
+    step = sum(math.prod(self.shape[dim + 1 :]) for dim in range(self.ndim))
+    where = counting(self, -(-count(self) // step) if wrap and self.ndim == 2 else min(self.shape)) * step
+    return write(self, indexing.put(self.clone(), where, filled(self, where.shape, fill_value)))
+
+
+@method()
+def map_(self: Tensor, tensor: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
+    values = list(map(callable, self.flatten().tolist(), expanded(tensor, self.shape).flatten().tolist()))
+    return write(self, reshaped(FUNCTIONS["tensor"](values, dtype=self.dtype, device=self.place), self.shape))
+
+
+@method()
+def numpy(self: Tensor, *, force: bool = False) -> Any:
+    if self.dtype == paddle.bfloat16:
+        raise TypeError("Got unsupported ScalarType BFloat16")
+    return np.from_dlpack(self.detach()) if self.place.is_cpu_place() and count(self) else self.numpy()
+
+
+def _requires_grad(self: Tensor, requires_grad: bool = True) -> Tensor:
+    if requires_grad and not is_inexact(self):
+        raise RuntimeError("Only Tensors of floating point and complex dtype can require gradients")
+    self.stop_gradient = not requires_grad
+    return self
+
+
+METHODS["requires_grad_"] = _requires_grad
+
+
+@method()
+def backward(
+    self: Tensor,
+    gradient: Tensor = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Any = None,
+) -> None:
+    import torch
+
+    torch.autograd.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+
+
+class Storage:
+    """The memory of a tensor, as far as Paddle shows it."""
+
+    def __init__(self, tensor: Tensor, dtype: Any) -> None:
+        self.tensor, self.dtype, self.device = tensor.detach(), dtype, tensor.device
+
+    def data_ptr(self) -> int:
+        return int(self.tensor.data_ptr() - self.tensor._offset())
+
+    def element_size(self) -> int:
+        return dtypes.itemsize(self.dtype)
+
+
+METHODS.update(untyped_storage=lambda self: Storage(self, paddle.uint8), storage=lambda self: Storage(self, self.dtype))

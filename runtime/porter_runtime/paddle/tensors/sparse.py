@@ -1,0 +1,59 @@
+"""Making sparse tensors and taking them apart. Products with them go through dense ones."""
+
+from typing import Any
+
+import paddle
+
+from . import factories
+from .core import Tensor, cast, sizes
+from .registry import FUNCTIONS, METHODS
+
+
+def _values(values: Any, dtype: Any, place: Any) -> Tensor:
+    return FUNCTIONS["as_tensor"](values, dtype, place)
+
+
+def _coo(
+    indices: Any,
+    values: Any,
+    size: Any = None,
+    *,
+    dtype: Any,
+    place: Any,
+    check_invariants: Any = None,
+    is_coalesced: Any = None,
+) -> Tensor:
+    indices, values = _values(indices, paddle.int64, place), _values(values, dtype, place)
+    return paddle.sparse.sparse_coo_tensor(indices, values, None if size is None else sizes([size]), place=place)
+
+
+def _csr(
+    crow_indices: Any,
+    col_indices: Any,
+    values: Any,
+    size: Any = None,
+    *,
+    dtype: Any,
+    place: Any,
+    check_invariants: Any = None,
+) -> Tensor:
+    rows, columns = (_values(part, paddle.int64, place) for part in (crow_indices, col_indices))
+    shape = [len(rows) - 1, int(columns.max()) + 1] if size is None else sizes([size])
+    return paddle.sparse.sparse_csr_tensor(rows, columns, _values(values, dtype, place), shape, place=place)
+
+
+def _to_dense(self: Tensor, dtype: Any = None, *, masked_grad: bool | None = None) -> Tensor:
+    return cast(self.to_dense() if self.is_sparse() else self, dtype)
+
+
+factories.factory("sparse_coo_tensor", _coo)
+factories.factory("sparse_csr_tensor", _csr)
+METHODS.update(
+    to_dense=_to_dense,
+    to_sparse=lambda self, sparse_dim=None: _to_dense(self).to_sparse_coo(sparse_dim or self.ndim),
+    to_sparse_coo=lambda self: METHODS["to_sparse"](self),
+    to_sparse_csr=lambda self, dense_dim=None: _to_dense(self).to_sparse_csr(),
+    crow_indices=lambda self: self.crows(),
+    col_indices=lambda self: self.cols(),
+    sparse_mask=lambda self, mask: paddle.sparse.mask_as(self, mask),
+)
