@@ -1,0 +1,356 @@
+"""What an expression evidently holds, from its form, its annotation, and every assignment to its names."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import re
+import sys
+
+from porter.rule import Binding, PythonFile
+
+from . import _names
+
+
+class Kind(enum.Enum):
+    """From no tensor, through no knowledge, to a tensor of a known dtype."""
+
+    PLAIN = enum.auto()
+    """Never a tensor: a number, a string, a module, a NumPy array."""
+    CONTAINER = enum.auto()
+    """Never a tensor, though its items, attributes or results may be."""
+    UNKNOWN = enum.auto()
+    TENSOR = enum.auto()
+    FLOAT = enum.auto()
+    BOOL = enum.auto()
+    INT64 = enum.auto()
+    SMALL_INT = enum.auto()
+
+    @property
+    def may_be_tensor(self) -> bool:
+        return self not in (Kind.PLAIN, Kind.CONTAINER)
+
+    @property
+    def is_tensor(self) -> bool:
+        return self.may_be_tensor and self is not Kind.UNKNOWN
+
+    @property
+    def is_integral(self) -> bool:
+        return self in (Kind.BOOL, Kind.INT64, Kind.SMALL_INT)
+
+
+def _each(words: str, kind: Kind) -> dict[str, Kind]:
+    return dict.fromkeys(words.split(), kind)
+
+
+_DTYPES = {
+    **_each("bool Bool", Kind.BOOL),
+    **_each("long int64 Long", Kind.INT64),
+    **_each("int int32 int16 int8 uint8 short char byte Int Short Char Byte", Kind.SMALL_INT),
+    **_each("float float32 float64 float16 bfloat16 double half Float Double Half", Kind.FLOAT),
+}
+RESULTS = {
+    **_each("eq ne lt le gt ge isnan isinf isfinite isclose isin logical_and logical_or logical_not", Kind.BOOL),
+    **_each("argmax argmin argsort nonzero randint randperm bincount count_nonzero one_hot multinomial", Kind.INT64),
+    **_each("rand randn linspace softmax log_softmax sigmoid tanh exp sqrt rsqrt sin cos", Kind.FLOAT),
+    **_each("numel nelement item dim ndimension size stride element_size data_ptr tolist numpy", Kind.PLAIN),
+    **_DTYPES,
+}
+"""What a torch function or tensor method of this name returns."""
+_KEEP_DTYPE = _names.VIEWS | {
+    "clone",
+    "detach",
+    "contiguous",
+    "cpu",
+    "cuda",
+    "expand",
+    "repeat",
+    "tril",
+    "triu",
+    "data",
+}
+_FLOAT_FACTORIES = frozenset({"zeros", "ones", "empty", "eye", "Tensor"})
+_SEQUENCES = frozenset({"split", "chunk", "unbind", "topk", "sort", "max", "min", "meshgrid", "unique", "median"})
+_PLAIN_ATTRIBUTES = frozenset({"shape", "ndim", "dtype", "device", "__name__"})
+_PLAIN_MODULES = (sys.stdlib_module_names | {"numpy", "scipy", "pandas", "PIL", "cv2", "matplotlib", "triton"}) - {
+    *("builtins", "copy", "functools", "itertools", "operator", "pickle", "random", "collections", "queue", "typing"),
+    *("heapq", "types", "weakref", "dataclasses", "multiprocessing", "concurrent", "threading", "contextvars"),
+}
+_PLAIN_BUILTINS = frozenset("len int float bool str bytes range ord chr repr hash id isinstance open format".split())  # noqa: SIM905
+_CONTAINER_BUILTINS = frozenset("list dict set tuple frozenset sorted zip map filter enumerate super type".split())  # noqa: SIM905
+_DISPLAYS = (
+    ast.List,
+    ast.Tuple,
+    ast.Set,
+    ast.Dict,
+    ast.ListComp,
+    ast.SetComp,
+    ast.DictComp,
+    ast.GeneratorExp,
+    ast.Lambda,
+)
+_PLAIN_ANNOTATION = r"(?:(?:int|float|bool|str|bytes|None|Optional|Union|typing|np|numpy|ndarray|Path)\b|[][|,.'\" ])+"
+_CONTAINER_ANNOTATION = (
+    r"(?:Optional\[)?(?:\w+\.)*(?:[Ll]ist|[Dd]ict|[Ss]et|[Tt]uple|Sequence|Mapping|Module|\w+Config)\b"
+)
+_MAX_DEPTH = 24
+
+
+def _either(kinds: set[Kind]) -> Kind:
+    if len(kinds) == 1:
+        return next(iter(kinds))
+    if kinds and not any(kind.may_be_tensor for kind in kinds):
+        return Kind.CONTAINER
+    return Kind.TENSOR if kinds and all(kind.is_tensor for kind in kinds) else Kind.UNKNOWN
+
+
+class Kinds:
+    """The analysis of one file: `file.memo(Kinds).of(node)`."""
+
+    def __init__(self, file: PythonFile) -> None:
+        self._file = file
+        self._known: dict[object, Kind] = {}
+        self._depth = 0
+
+    def of(self, node: ast.expr) -> Kind:
+        """What `node` evaluates to."""
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            return Kind.PLAIN
+        if isinstance(node, _DISPLAYS):
+            return Kind.CONTAINER
+        if node not in self._known:
+            self._known[node] = Kind.UNKNOWN
+            if self._depth < _MAX_DEPTH:
+                self._depth += 1
+                self._known[node] = self._infer(node)
+                self._depth -= 1
+        return self._known[node]
+
+    def initial(self, node: ast.expr) -> Kind:
+        """What a name or an attribute of `self` holds before any `+=` changes it."""
+        if isinstance(node, ast.Name):
+            return self._bound(self._file.bindings(node), updates=False)
+        return self.of(node)
+
+    def _infer(self, node: ast.expr) -> Kind:
+        match node:
+            case ast.Name():
+                bindings = self._file.bindings(node)
+                if id(bindings) not in self._known or not bindings:
+                    self._known[id(bindings)] = Kind.UNKNOWN
+                    self._known[id(bindings)] = self._bound(bindings, updates=True)
+                return self._known[id(bindings)]
+            case ast.Attribute():
+                return self._attribute(node)
+            case ast.Call():
+                return self._call(node)
+            case ast.Subscript(value):
+                base = self.of(value)
+                return Kind.UNKNOWN if base is Kind.CONTAINER else base
+            case ast.BinOp(left, operator, right):
+                return self._arithmetic(self.of(left), operator, self.of(right))
+            case ast.UnaryOp(operator, operand):
+                return Kind.PLAIN if isinstance(operator, ast.Not) else self.of(operand)
+            case ast.Compare(left, [operator, *_], [right, *_]):
+                if isinstance(operator, ast.Is | ast.IsNot | ast.In | ast.NotIn):
+                    return Kind.PLAIN
+                sides = (self.of(left), self.of(right))
+                return Kind.BOOL if any(side.is_tensor for side in sides) else _either({*sides})
+            case ast.IfExp(_, body, orelse):
+                return _either({self.of(body), self.of(orelse)})
+            case ast.BoolOp(_, values):
+                return _either(set(map(self.of, values)))
+        return Kind.UNKNOWN
+
+    def _arithmetic(self, left: Kind, operator: ast.operator, right: Kind) -> Kind:
+        if Kind.CONTAINER in (left, right):
+            return Kind.CONTAINER
+        if not left.is_tensor and not right.is_tensor:
+            return _either({left, right})
+        if Kind.FLOAT in (left, right) or isinstance(operator, ast.Div):
+            return Kind.FLOAT
+        tensors = {kind for kind in (left, right) if kind is not Kind.PLAIN}
+        return tensors.pop() if len(tensors) == 1 and Kind.UNKNOWN not in tensors else Kind.TENSOR
+
+    def _bound(self, bindings: list[Binding], updates: bool) -> Kind:
+        kinds = set()
+        for binding in bindings:
+            parent = self._file.parent(binding.node)
+            if isinstance(parent, ast.AugAssign):
+                if updates and self.of(parent.value).may_be_tensor:
+                    kinds.add(self.of(parent.value))
+            elif not _is_none(binding.value) or isinstance(binding.node, ast.arg):
+                kinds.add(self._binding(binding, parent))
+            if Kind.UNKNOWN in kinds:
+                break
+        return _either(kinds)
+
+    def _binding(self, binding: Binding, parent: ast.AST | None) -> Kind:
+        node = binding.node
+        if binding.imported:
+            if binding.imported.partition(".")[0] in _PLAIN_MODULES:
+                return Kind.PLAIN
+            # A project's own module can export a tensor, though hardly under such a name as `torch` or `nn`.
+            is_module = isinstance(parent, ast.Import) or binding.imported.startswith("torch.")
+            return Kind.CONTAINER if is_module else Kind.UNKNOWN
+        annotation = getattr(node if isinstance(node, ast.arg) else parent, "annotation", None)
+        if annotation is not None and (declared := self._declared(annotation)) is not Kind.UNKNOWN:
+            is_refined = declared is Kind.TENSOR and not isinstance(node, ast.arg) and binding.value is not None
+            return (
+                self.of(binding.value)
+                if is_refined and binding.value and self.of(binding.value).is_tensor
+                else declared
+            )
+        if isinstance(node, ast.arg):
+            is_collection = node in (getattr(parent, "vararg", None), getattr(parent, "kwarg", None))
+            if is_collection or node.arg == "cls" or (node.arg == "self" and not self._extends_tensor(binding.scope)):
+                return Kind.CONTAINER
+            is_label = isinstance(binding.value, ast.Constant) and isinstance(binding.value.value, str | bool)
+            return Kind.PLAIN if is_label else Kind.UNKNOWN
+        if not isinstance(node, ast.Name):
+            return Kind.UNKNOWN if isinstance(node, ast.pattern) else Kind.CONTAINER
+        return self.of(binding.value) if binding.value is not None else self._unpacked(node, parent)
+
+    def _unpacked(self, name: ast.Name, parent: ast.AST | None) -> Kind:
+        is_first = isinstance(parent, ast.Tuple) and parent.elts[0] is name
+        holder = self._file.parent(parent) if isinstance(parent, ast.Tuple) else parent
+        source = getattr(holder, "value" if isinstance(holder, ast.Assign) else "iter", None)
+        if source is None:
+            return Kind.UNKNOWN
+        if is_first and isinstance(source, ast.Call) and self._file.resolve(source.func) == "builtins.enumerate":
+            return Kind.PLAIN
+        if isinstance(holder, ast.Assign) and isinstance(source, ast.Tuple) and isinstance(parent, ast.Tuple):
+            pairs = dict(zip(parent.elts, source.elts, strict=False))
+            return self.of(pairs[name]) if len(parent.elts) == len(source.elts) else Kind.UNKNOWN
+        return Kind.PLAIN if self.of(source) is Kind.PLAIN else Kind.UNKNOWN
+
+    def _extends_tensor(self, method: ast.AST) -> bool:
+        bases = getattr(self._file.parent(method), "bases", ())
+        return any(self._file.text(base).endswith(("Tensor", "Parameter")) for base in bases)
+
+    def _declared(self, annotation: ast.expr) -> Kind:
+        text = self._file.text(annotation)
+        if re.fullmatch(_PLAIN_ANNOTATION, text):
+            return Kind.PLAIN
+        if re.fullmatch(r"(?:Optional\[)?(?:torch\.)?\w*Tensor\]?(?: \| None)?", text):
+            return Kind.TENSOR
+        is_union = "|" in text.rpartition("]")[2].replace("| None", "")
+        return Kind.CONTAINER if re.match(_CONTAINER_ANNOTATION, text) and not is_union else Kind.UNKNOWN
+
+    def _attribute(self, node: ast.Attribute) -> Kind:
+        if node.attr in _PLAIN_ATTRIBUTES:
+            return Kind.PLAIN
+        if isinstance(node.value, ast.Name) and node.value.id == "self":
+            return self._member(node)
+        base = self.of(node.value)
+        if base is Kind.PLAIN or (base.is_tensor and node.attr in _KEEP_DTYPE):
+            return base
+        if (self._file.resolve(node, aliases=False) or "").startswith(("torch.", self._file.options.runtime_module)):
+            return Kind.CONTAINER
+        return Kind.UNKNOWN
+
+    def _member(self, node: ast.Attribute) -> Kind:
+        """`self.name`, from the assignments to it in its class."""
+        file = self._file
+        owner = next((parent for parent in file.ancestors(node) if isinstance(parent, ast.ClassDef)), None)
+        if (owner, node.attr) not in self._known:
+            self._known[owner, node.attr] = Kind.UNKNOWN
+            kinds = set()
+            for statement in self._assignments(node.attr, owner) if owner else ():
+                targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+                if any(file.text(target) == f"self.{node.attr}" for target in targets):
+                    if statement.value is not None and not _is_none(statement.value):
+                        kinds.add(self.of(statement.value))
+                elif any(f"self.{node.attr}" in file.text(target).replace(",", " ").split() for target in targets):
+                    kinds.add(Kind.UNKNOWN)
+            self._known[owner, node.attr] = _either(kinds)
+        return self._known[owner, node.attr]
+
+    def _assignments(self, name: str, owner: ast.AST) -> list[ast.Assign | ast.AnnAssign]:
+        lines = self._file.lines.holding(f"self.{name}".encode())
+        found = self._file.syntax.walk(owner, lines, statements=True)
+        return [node for node in found if isinstance(node, ast.Assign | ast.AnnAssign)]
+
+    def _call(self, call: ast.Call) -> Kind:
+        function = call.func
+        dotted = self._file.resolve(function, aliases=False) or ""
+        module, _, name = dotted.rpartition(".")
+        if module == "builtins":
+            if name in ("min", "max", "abs", "round") and call.args:
+                return Kind.PLAIN if {*map(self.of, call.args)} == {Kind.PLAIN} else Kind.UNKNOWN
+            return (
+                Kind.PLAIN
+                if name in _PLAIN_BUILTINS
+                else Kind.CONTAINER
+                if name in _CONTAINER_BUILTINS
+                else Kind.UNKNOWN
+            )
+        if dotted.startswith(f"{self._file.options.runtime_module}.") and call.args:
+            return self._helper(name, call)
+        if module in ("torch", "torch.nn.functional"):
+            return self._torch_result(name, call, None)
+        if module == "torch.nn":
+            return Kind.TENSOR if name in ("Parameter", "Buffer") else Kind.CONTAINER
+        if isinstance(function, ast.Attribute):
+            receiver = self.of(function.value)
+            if receiver is Kind.PLAIN:
+                return receiver
+            if receiver.is_tensor or (receiver is Kind.UNKNOWN and function.attr not in _names.ON_OTHER_TYPES):
+                return self._torch_result(function.attr, call, receiver)
+        elif isinstance(function, ast.Name):
+            if self.of(function) is Kind.PLAIN:
+                return Kind.PLAIN
+            if any(
+                isinstance(one.node, ast.ClassDef) and "Tensor" not in one.node.name
+                for one in self._file.bindings(function)
+            ):
+                return Kind.CONTAINER
+        elif isinstance(function, ast.Call) and self._file.text(function).endswith("Tensor)"):
+            return Kind.FLOAT
+        return Kind.UNKNOWN
+
+    def _helper(self, name: str, call: ast.Call) -> Kind:
+        """The runtime's helpers stand for the expressions that they replaced."""
+        first = self.of(call.args[0])
+        return first if name in ("as_torch", "to_device", "log_") or first.is_tensor else Kind.UNKNOWN
+
+    def _torch_result(self, name: str, call: ast.Call, receiver: Kind | None) -> Kind:
+        """The result of `torch.<name>(...)`, or with a `receiver` of the method."""
+        dtype = next((keyword.value for keyword in call.keywords if keyword.arg == "dtype"), None)
+        if name in ("to", "type") and call.args:
+            dtype = dtype or call.args[-1]
+        if dtype is not None and name not in _SEQUENCES:
+            return _DTYPES.get(getattr(dtype, "attr", ""), receiver if name == "to" and receiver else Kind.TENSOR)
+        if receiver is None and name.endswith("Tensor") and name != "Tensor":
+            return _DTYPES.get(name.removesuffix("Tensor"), Kind.TENSOR)
+        if name in RESULTS:
+            return RESULTS[name]
+        if name in _SEQUENCES:
+            return Kind.UNKNOWN
+        if receiver is not None:
+            if name in _KEEP_DTYPE and receiver.is_tensor:
+                return receiver
+            return Kind.TENSOR if name in _names.METHODS or name == "detach" else Kind.UNKNOWN
+        if name in ("tensor", "as_tensor", "arange", "full"):
+            given = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg in ("data", "fill_value"))]
+            return self._literal(
+                given[-1:] if name == "full" else given, Kind.INT64 if name == "arange" else Kind.TENSOR
+            )
+        if name in _FLOAT_FACTORIES:
+            return Kind.FLOAT
+        return (
+            Kind.TENSOR
+            if name in _names.METHODS or name.endswith(("_like", "cat", "stack", "from_numpy"))
+            else Kind.UNKNOWN
+        )
+
+    def _literal(self, data: list[ast.expr], otherwise: Kind) -> Kind:
+        leaves = [node for value in data for node in ast.walk(value) if isinstance(node, ast.Constant | ast.Name)]
+        types = {type(getattr(leaf, "value", None)) for leaf in leaves}
+        if float in types:
+            return Kind.FLOAT
+        return Kind.BOOL if types == {bool} else Kind.INT64 if types == {int} else otherwise
+
+
+def _is_none(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None

@@ -1,0 +1,150 @@
+"""Which uses of a method or attribute Paddle would get wrong."""
+
+from __future__ import annotations
+
+import ast
+from functools import cache
+
+from porter.rule import PythonFile
+
+from . import _names
+from ._kinds import Kind
+from ._sites import is_wrapped, kind
+
+_MEMBERS = _names.METHODS | _names.ATTRIBUTES | _names.DTYPE_ATTRIBUTES | {"Tensor"}
+_FOR_EFFECT = frozenset({"backward", "retain_grad", "register_hook", "record_stream"})
+_NEED_ARGUMENTS = frozenset({"split", "add", "sub", "put", "select", "take", "to", "where", "gather", "dot", "repeat"})
+_TRANSIENT = frozenset({"cpu", "float", "long", "int", "clone"})
+
+
+@cache
+def may_differ(name: bytes, opening: bytes | None) -> bool:
+    """A first sieve on the text `.name`, `.name(` or `.name()`."""
+    text = name.decode()
+    if text == "Tensor":
+        return opening is not None
+    return text in _MEMBERS and not (
+        opening == b"()" and text in _names.NATIVE and text != "stride" and text != "zero_"
+    )
+
+
+def receivers(node: ast.Attribute, file: PythonFile) -> list[ast.expr]:
+    """The expressions that must go through `as_torch` for this member to have torch's meaning."""
+    name, receiver = node.attr, node.value
+    if name not in _MEMBERS or is_wrapped(receiver) or not isinstance(node.ctx, ast.Load):
+        return []
+    parent = file.parent(node)
+    call = parent if isinstance(parent, ast.Call) and parent.func is node else None
+    if name == "Tensor":
+        return [node] if call and file.resolve(node, aliases=False) == "torch.Tensor" else []
+    if name in _names.DTYPE_ATTRIBUTES and _may_be_dtype(receiver, name, call, file):
+        return [receiver]
+    if call is None:
+        return [receiver] if _attribute_differs(node, file) else []
+    if name not in _names.METHODS:
+        return []
+    if isinstance(receiver, ast.Attribute) and receiver.attr == "Tensor":
+        return [receiver] if file.resolve(receiver, aliases=False) == "torch.Tensor" else []
+    views = _views(receiver, file) if name.endswith("_") and not name.startswith("_") else []
+    if (not views and _is_native(call, name, receiver, file)) or not _fits_a_tensor(call, name, file):
+        return []
+    return [receiver, *views] if kind(receiver, file).may_be_tensor else []
+
+
+def _may_be_dtype(receiver: ast.expr, name: str, call: ast.Call | None, file: PythonFile) -> bool:
+    if (call is not None) != name.startswith("to_"):
+        return False
+    if getattr(receiver, "attr", "") == "dtype" or (file.resolve(receiver) or "").startswith("torch."):
+        return file.resolve(receiver) not in ("torch.Tensor", "torch.nn")
+    return kind(receiver, file) is Kind.UNKNOWN
+
+
+def _attribute_differs(node: ast.Attribute, file: PythonFile) -> bool:
+    if node.attr == "grad" and _is_only_inspected(node, file):
+        return False
+    if node.attr in _names.ATTRIBUTES:
+        held = kind(node.value, file)
+        return held.is_tensor or (
+            held.may_be_tensor and (node.attr != "layout" or "torch." in file.text(file.statement(node)))
+        )
+    # A bound method that is called later.
+    return node.attr in _names.METHODS and isinstance(node.value, ast.Name) and kind(node.value, file).is_tensor
+
+
+def _is_only_inspected(gradient: ast.Attribute, file: PythonFile) -> bool:
+    """Whether nothing is computed from a gradient, which in Paddle would require a gradient too."""
+    parent = file.parent(gradient)
+    if isinstance(parent, ast.Compare):
+        return isinstance(parent.ops[0], ast.Is | ast.IsNot)
+    return isinstance(parent, ast.Attribute) and parent.attr in ("data", "detach", "zero_", "shape", "dtype", "device")
+
+
+def _views(receiver: ast.expr, file: PythonFile) -> list[ast.expr]:
+    """The tensors that `receiver` is a view of. Paddle's autograd loses a write that goes through a view."""
+    bases = []
+    while True:
+        link = receiver.func if isinstance(receiver, ast.Call) else receiver
+        if not isinstance(receiver, ast.Subscript) and getattr(link, "attr", "") not in _names.VIEWS:
+            return bases
+        assert isinstance(link, ast.Subscript | ast.Attribute)
+        receiver = link.value
+        is_lookup = isinstance(link, ast.Subscript) and isinstance(getattr(link.slice, "value", None), str)
+        if is_lookup or is_wrapped(receiver) or not kind(receiver, file).may_be_tensor:
+            return bases
+        if getattr(receiver, "attr", "") == "data":
+            return []
+        bases.append(receiver)
+
+
+def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) -> bool:
+    """Whether Paddle's own method does with these arguments what torch's does."""
+    if name == "to":
+        return len(call.args) + len(call.keywords) == 1 and _names_no_card([*call.args, *call.keywords][0], file)
+    if name == "contiguous":
+        # Paddle's changes its receiver, which nobody sees of a temporary.
+        return isinstance(receiver, ast.Call) and not call.args and not call.keywords
+    if name == "numpy":
+        # Paddle's makes a copy, which nobody can tell from a view of a temporary.
+        return not call.keywords and isinstance(receiver, ast.Call) and getattr(receiver.func, "attr", "") in _TRANSIENT
+    signature = _names.NATIVE.get(name)
+    if signature is None or any(getattr(argument, "elts", None) == [] for argument in call.args):
+        return False
+    if signature == "...":
+        sizes = [
+            getattr(part, "value", None) for argument in call.args for part in getattr(argument, "elts", [argument])
+        ]
+        # To Paddle a size of 0 means "as before", and it has no view of a 0-d tensor.
+        return not call.keywords and (name == "permute" or (0 not in sizes and (name != "view" or {*sizes} != {1})))
+    parameters = signature.split()
+    is_known = len(call.args) <= len(parameters) and all(keyword.arg in parameters for keyword in call.keywords)
+    return is_known and (name != "stride" or bool(call.args))
+
+
+def _names_no_card(argument: ast.expr | ast.keyword, file: PythonFile) -> bool:
+    """Whether the one argument of `to` is a dtype, the CPU or a tensor's device. Paddle reads "cuda" as card 0."""
+    value = argument.value if isinstance(argument, ast.keyword) else argument
+    if isinstance(value, ast.Constant):
+        return value.value == "cpu"
+    if (file.resolve(value) or "").startswith("torch."):
+        return True
+    name = getattr(argument, "arg", None) or ""
+    if name == "dtype" or (getattr(value, "attr", None) or getattr(value, "id", "")).endswith("dtype"):
+        return True
+    return isinstance(value, ast.Attribute) and value.attr == "device" and kind(value.value, file).is_tensor
+
+
+def _fits_a_tensor(call: ast.Call, name: str, file: PythonFile) -> bool:
+    """False where torch would reject the arguments, or where a tensor's method would have no effect."""
+    if name in _NEED_ARGUMENTS and not call.args and not call.keywords:
+        return False
+    if name not in _names.TAKE_STRINGS and any(map(_is_text, call.args)):
+        return False
+    if name in ("split", "sort") and any(
+        keyword.arg in ("sep", "maxsplit", "key", "reverse") for keyword in call.keywords
+    ):
+        return False
+    return name.endswith("_") or name in _FOR_EFFECT or not isinstance(file.parent(call), ast.Expr)
+
+
+def _is_text(node: ast.expr) -> bool:
+    return isinstance(node, ast.JoinedStr) or (isinstance(node, ast.Constant) and isinstance(node.value, str | bytes))

@@ -1,0 +1,82 @@
+"""Finding candidate nodes quickly, and handing one to `as_torch`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from porter.rule import Edit, PythonFile
+
+from ._kinds import Kind, Kinds
+
+_KERNEL_DECORATORS = frozenset({"jit", "njit", "kernel", "prim_func", "autotune", "heuristics", "vectorize"})
+
+
+def kind(node: ast.expr, file: PythonFile) -> Kind:
+    """What `node` evidently holds."""
+    return file.memo(Kinds).of(node)
+
+
+def looks_boolean(node: ast.expr, by_name: bool = True) -> bool:
+    """Whether `node` comes from a comparison, or `by_name` from something called a mask."""
+    while True:
+        match node:
+            case ast.Compare():
+                return True
+            case ast.Name(name) | ast.Attribute(_, name) if name.endswith("mask"):
+                return by_name
+            case ast.Subscript(inner) | ast.UnaryOp(_, inner) | ast.BinOp(ast.Constant(int()), _, inner):
+                node = inner
+            case ast.Call(ast.Attribute(inner, "unsqueeze" | "view" | "reshape" | "expand" | "expand_as" | "sum")):
+                node = inner
+            case _:
+                return False
+
+
+def nodes_at(offsets: Iterable[int], file: PythonFile) -> list[ast.AST]:
+    """The nodes on the lines of `offsets`, except in kernels, where tensors are another language's."""
+    lines = sorted(set(map(file.lines.number, offsets)))
+    skipped = file.memo(_kernel_lines)
+    lines = [line for line in lines if not any(line in kernel for kernel in skipped)] if skipped else lines
+    return file.syntax.walk(file.tree, lines) if lines else []
+
+
+def _kernel_lines(file: PythonFile) -> list[range]:
+    lines = sorted(line for word in _KERNEL_DECORATORS for line in _decorator_lines(word, file))
+    return [
+        range(node.lineno, (node.end_lineno or 0) + 1)
+        for node in (file.syntax.walk(file.tree, lines, statements=True) if lines else ())
+        if isinstance(node, ast.FunctionDef) and any(_compiles_kernel(item, file) for item in node.decorator_list)
+    ]
+
+
+def _decorator_lines(word: str, file: PythonFile) -> list[int]:
+    starts = file.lines.starts
+    return [line for line in file.lines.holding(word.encode()) if b"@" in file.data[starts[line - 1] : starts[line]]]
+
+
+def _compiles_kernel(decorator: ast.expr, file: PythonFile) -> bool:
+    function = decorator.func if isinstance(decorator, ast.Call) else decorator
+    name = getattr(function, "attr", None) or getattr(function, "id", "")
+    return (name in _KERNEL_DECORATORS or name.endswith("_jit")) and not (file.resolve(function) or "").startswith(
+        "torch."
+    )
+
+
+def is_wrapped(node: ast.expr) -> bool:
+    """Whether `node` is already a call of `as_torch`."""
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "as_torch"
+
+
+def as_torch(node: ast.expr, file: PythonFile) -> list[Edit]:
+    """The edits that pass `node` to `as_torch`. Parentheses that only group it become the call's."""
+    function = f"{file.runtime}.compat.as_torch"
+    start, end = file.span(node)
+    if isinstance(node, ast.Yield | ast.YieldFrom | ast.NamedExpr):
+        return file.wrap(node, f"{function}((", "))")
+    parent = file.parent(node)
+    if isinstance(parent, ast.Attribute | ast.BinOp | ast.Subscript | ast.Compare):
+        opening = file.span(parent)[0]
+        if file.data[opening:start].strip() == b"(":
+            return file.wrap((opening, end), function, "")[:1]
+    return file.wrap(node, f"{function}(", ")")

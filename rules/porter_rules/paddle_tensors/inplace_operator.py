@@ -1,0 +1,87 @@
+import ast
+import re
+from collections.abc import Iterator
+
+from porter.rule import Edit, Finding, PythonFile, Safety, python_rule
+
+from . import TRIGGERS
+
+_HELPERS: dict[type, str] = {
+    ast.Add: "iadd", ast.Sub: "isub", ast.Mult: "imul", ast.Div: "itruediv", ast.FloorDiv: "ifloordiv", ast.Mod: "imod",
+    ast.Pow: "ipow", ast.BitAnd: "iand", ast.BitOr: "ior", ast.BitXor: "ixor", ast.LShift: "ilshift",
+    ast.RShift: "irshift",
+}  # fmt: skip
+_OPERATOR = rb"(?:[-+%&|^]|\*\*?|//?|<<|>>)="
+_MESSAGE = "on Paddle this rebinds a tensor and leaves its aliases, views and parameters unchanged"
+
+
+@python_rule("paddle-inplace-operator", targets=["paddle"], triggers=TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
+def inplace_operator(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
+    """Keeps `+=` and its kin in place on Paddle.
+
+    Paddle's tensors have no in-place operators, so `p -= lr * g` makes a new tensor and the parameter never moves. The
+    helper writes into the tensor. For any other object, and on real torch, it is the statement that it replaces.
+
+    A counter or accumulator that starts as a number stays, as do strings, lists, and slices such as `x[:, 0] += 1`,
+    which Paddle assigns back. A target that cannot be evaluated twice is reported.
+
+    Before:
+    ```python
+    import torch
+
+
+    def step(parameters, lr):
+        count = 0
+        for p in parameters:
+            p -= lr * p.grad
+            count += 1
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+
+    def step(parameters, lr):
+        count = 0
+        for p in parameters:
+            p = prt.compat.isub(p, lr * p.grad)
+            count += 1
+    ```
+    """
+    from ._sites import nodes_at
+
+    for node in nodes_at(
+        (match.start() for match in re.finditer(rb"=(?<=[-+%&|^*/<>]=)(?<![^<>][<>]=)", file.data)), file
+    ):
+        if not isinstance(node, ast.AugAssign) or type(node.op) not in _HELPERS or not _may_update_a_tensor(node, file):
+            continue
+        if any(isinstance(part, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for part in file.walk(node.target)):
+            if not isinstance(node.target, ast.Subscript):
+                yield file.report(node, _MESSAGE, "name the object first, then use the operator on its attribute")
+        else:
+            yield file.fix(node, _MESSAGE, _as_assignment(node, file))
+
+
+def _may_update_a_tensor(node: ast.AugAssign, file: PythonFile) -> bool:
+    from ._kinds import Kind, Kinds
+
+    kinds, target, value = file.memo(Kinds), node.target, node.value
+    is_text = isinstance(value, ast.JoinedStr) or isinstance(getattr(value, "value", None), str | bytes)
+    if is_text or kinds.of(value) is Kind.CONTAINER:
+        return False
+    if isinstance(target, ast.Subscript):
+        # A tensor takes the result back. A list or dict would hold a new tensor.
+        return not isinstance(target.slice, ast.Slice | ast.Tuple) and kinds.of(target) is Kind.UNKNOWN
+    return kinds.initial(target).may_be_tensor
+
+
+def _as_assignment(node: ast.AugAssign, file: PythonFile) -> list[Edit]:
+    start, end = file.span(node)
+    operator = re.compile(rb"(?:[\s\\)]|#.*)*(" + _OPERATOR + rb")[ \t]*").match(file.data, file.span(node.target)[1])
+    assert operator
+    target = file.text((start, operator.start(1))).rstrip(" \t\\\r\n")
+    call = f"= {file.runtime}.compat.{_HELPERS[type(node.op)]}({target}, "
+    if isinstance(node.value, ast.Tuple | ast.Yield | ast.YieldFrom):
+        return [file.replace((operator.start(1), operator.end()), f"{call}("), file.insert(end, "))")]
+    return [file.replace((operator.start(1), operator.end()), call), file.insert(end, ")")]

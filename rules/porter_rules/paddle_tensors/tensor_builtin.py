@@ -1,0 +1,62 @@
+import ast
+import re
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from . import TRIGGERS
+
+_CANDIDATE = rb"\.shape[]):]|(?:float|int|reversed)\(\w+[)[]| in \w+(?:[),]| (?:and|or)\b|:?\r?$)"
+
+
+@python_rule("paddle-tensor-builtin", targets=["paddle"], triggers=TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
+def tensor_builtin(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
+    """Lets Python's builtins take Paddle's tensors and shapes as they take torch's.
+
+    Paddle's shapes cannot be hashed. Its tensors refuse `in`, and `float()` or `int()` unless they have no dimensions,
+    and `reversed()` of one is an iterator.
+
+    Before:
+    ```python
+    import torch
+
+    x = torch.ones(1)
+    seen = {x.shape: float(x)}
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    x = torch.ones(1)
+    seen = {prt.compat.as_torch(x.shape): float(prt.compat.as_torch(x))}
+    ```
+    """
+    from . import _sites
+
+    for node in _sites.nodes_at((match.start() for match in re.finditer(_CANDIDATE, file.data, re.MULTILINE)), file):
+        for operand in _differing_operands(node, file) if isinstance(node, _USERS) else ():
+            if not _sites.is_wrapped(operand):
+                yield file.fix(operand, "Paddle answers this differently from torch", _sites.as_torch(operand, file))
+
+
+_USERS = (ast.Subscript, ast.Call, ast.Compare, ast.Dict)
+
+
+def _differing_operands(node: ast.AST, file: PythonFile) -> list[ast.expr]:
+    from ._sites import kind
+
+    match node:
+        case ast.Subscript(_, key) | ast.Call(ast.Name("hash"), [key]):
+            return [key] if _is_shape(key) else []
+        case ast.Dict(keys):
+            return [key for key in keys if key and _is_shape(key)]
+        case ast.Call(ast.Name("float" | "int" | "reversed"), [ast.Name() | ast.Subscript() as value]):
+            return [value] if kind(value, file).is_tensor else []
+        case ast.Compare(_, [ast.In() | ast.NotIn()], [value]):
+            return [value] if kind(value, file).is_tensor else []
+    return []
+
+
+def _is_shape(node: ast.expr) -> bool:
+    return isinstance(node, ast.Attribute) and node.attr == "shape"
