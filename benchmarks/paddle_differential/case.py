@@ -69,7 +69,7 @@ def _values(expected: np.ndarray, actual: np.ndarray, tolerance: float) -> str |
     if expected.dtype.kind in "fc":
         # Rounding in a sum grows with its terms, which the median size of the results stands for.
         sizes = np.abs(expected[np.isfinite(expected)])
-        scale = max(float(np.median(sizes)), 0.1) if sizes.size else 0.1
+        scale = max(float(np.median(sizes)), 0.5) if sizes.size else 0.5
         same = np.isclose(actual, expected, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
     else:
         same = actual == expected

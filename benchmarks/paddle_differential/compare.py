@@ -1,6 +1,11 @@
 """Ports the cases of one operator and judges them on Paddle."""
 
 import ast
+import os
+
+from porter import engine
+from porter.options import Options
+from porter.project import Project
 
 from .case import HEADER, Case
 from .worker import Verdict, Worker
@@ -8,10 +13,10 @@ from .worker import Verdict, Worker
 
 def _port(module: str) -> tuple[str, set[int]]:
     """The ported source, and the lines of the original that Porter reports instead of mending."""
-    import re
-
-    module = re.sub(r"\b(t\d+|x)\.(?!clone|detach|shape)", r"prt.compat.as_torch(\1).", module)
-    return "import porter_runtime as prt\n" + module, set()
+    path = os.path.abspath(os.path.join(os.sep, "cases", "cases.py"))
+    project = Project(os.path.dirname(path), {path: module.encode()})
+    result = engine.port(module.encode(), path, "python", Options(target="paddle"), project, engine.Mode.PREVIEW)
+    return (result.content or module.encode()).decode(), {finding.line for finding in result.remaining}
 
 
 def judge(cases: list[Case], worker: Worker, port: bool) -> list[Verdict]:

@@ -84,14 +84,15 @@ def _forms(op: Any, name: str, first: str, rest: list[str], named: list[str]) ->
         )
 
     returned = ("return " + _CANONICAL.get(op.name, "{}")).format
-    method = name.removesuffix("_")
+    method = name if name.startswith("_") else name.removesuffix("_")
     if callable(_lookup(name)):
         plain = call(f"torch.{name}", first, *rest)
         yield "function", [returned(plain)]
         yield "function, keywords", [*map(returned, by_keyword(f"torch.{name}", [first, *rest], 0))]
         if op.supports_out:
             into = call(f"torch.{name}", first, *rest, "out=out")
-            yield "out", [f"with torch.no_grad():\n    out = {plain}.new_zeros([0])\n    {into}\nreturn out"]
+            steps = f"made = {plain}; out = made.new_zeros([0]); {into}"
+            yield "out", [f"with torch.no_grad():\n    {steps}\nassert out.shape == made.shape\nreturn out"]
     if name == "__getitem__":
         yield "operator", [f"return {first}[{rest[0]}]"]
     elif callable(getattr(torch.Tensor, method, None)) and method == name:
@@ -107,6 +108,19 @@ def _forms(op: Any, name: str, first: str, rest: list[str], named: list[str]) ->
             yield "operator, in place", [in_place(f"x {_SYMBOLS[name]}= {rest[0]}")]
 
 
+def _strided(inputs: list[Array], number: int) -> str:
+    """Statements that lay the inputs out in memory in another way: transposed, or with gaps."""
+    transposed, spaced = (
+        "{0} = {0}.transpose(0, -1).contiguous().transpose(0, -1)\n",
+        "{0} = torch.stack([{0}] * 2, -1)[..., 1]\n",
+    )
+    return "".join(
+        (transposed if array.data.ndim > 1 and number % 2 else spaced).format(f"t{index}")
+        for index, array in enumerate(inputs)
+        if array.data.size
+    )
+
+
 def _has_ties(tensor: Any) -> bool:
     return isinstance(tensor, torch.Tensor) and len(tensor.nan_to_num().unique()) < tensor.numel()
 
@@ -117,6 +131,8 @@ def _cases(ops: list[Any], dtypes: list[str], count: int) -> Iterator[list[Case]
             continue
         torch.manual_seed(0)
         differentiable = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
+        # torch's own gradient for this one fails its tests.
+        differentiable &= op.name != "as_strided_scatter"
         samples = list(op.sample_inputs("cpu", dtype, requires_grad=differentiable))
         names = [op.name, *(alias.name for alias in op.aliases if not alias.name.startswith(("torch.", "nn.")))]
         chosen = random.Random(0).sample(samples, min(len(samples), count if dtype.is_floating_point else count // 2))
@@ -132,7 +148,12 @@ def _cases(ops: list[Any], dtypes: list[str], count: int) -> Iterator[list[Case]
             tied |= op.name == "topk" and sample.args[3:] == (False,)
             is_random = op.name.startswith(_OPEN_VALUES) or "dropout" in op.name or op.name.endswith("rrelu")
             for form, bodies in _forms(op, name, first, rest, named):
-                yield [Case(op.name, form, body, render.inputs, not (is_random or tied)) for body in bodies]
+                if form == "function" and "strided" not in op.name:
+                    written = {form: bodies, "strided": [_strided(render.inputs, number) + bodies[0]]}
+                else:
+                    written = {form: bodies}
+                for label, candidates in written.items():
+                    yield [Case(op.name, label, body, render.inputs, not (is_random or tied)) for body in candidates]
 
 
 def writers(dtypes: list[str], count: int) -> dict[str, Callable[[], Iterator[list[Case]]]]:
