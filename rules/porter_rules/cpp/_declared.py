@@ -33,18 +33,45 @@ class Declaration(NamedTuple):
     vendors: frozenset[str]
 
 
+def declared(file: CppFile, name: bytes) -> list[Declaration]:
+    """What a file, and the project's headers that it includes, declare under `name`."""
+    found = list(_in_file(file, name))
+    for header in file.shared(CppFile.with_included)[1:]:
+        if name in header.words:
+            # A header's parameters and locals say nothing about what its includers mean by one of CUDA's names.
+            found += [
+                each for each in _in_file(header, name) if each.role is not Role.VARIABLE or name not in known_names()
+            ]
+    return found
+
+
+def _in_file(file: CppFile, name: bytes) -> list[Declaration]:
+    table = file.shared(_table)
+    if name not in table:
+        table[name] = [found for word in file.each(name) if (found := declaration(file, word))]
+    return table[name]
+
+
+def _table(file: CppFile) -> dict[bytes, list[Declaration]]:
+    return {}
+
+
 def declaration(file: CppFile, word: Word) -> Declaration | None:
     """What `word` declares, if anything."""
     before = file.before(word.start)
     if before.text in b"({;,=":
-        return None
+        return Declaration(Role.DEFINITION, BOTH) if word.text == b"kCUDA" and _is_enumerator(file, word) else None
     role = _role(file, word, before)
     if role is None:
         return None
-    if role is not Role.VARIABLE and _is_stub(file, word):
+    if role is not Role.VARIABLE and _is_stub(file, word, role):
         role = Role.STAND_IN
     where = reach(file, word.start)
     return Declaration(role, BOTH if role is Role.STAND_IN else where.live)
+
+
+def _is_enumerator(file: CppFile, word: Word) -> bool:
+    return re.search(rb"\benum\b[^;{}]*\{[^;{}]*\Z", file.code[max(word.start - 500, 0) : word.start]) is not None
 
 
 def _role(file: CppFile, word: Word, before: Word) -> Role | None:
@@ -77,10 +104,13 @@ def _type_before(file: CppFile, word: Word, before: Word) -> bytes | None:
     return None if pointer and not _POINTED_TO.fullmatch(name) else name
 
 
-def _is_stub(file: CppFile, word: Word) -> bool:
+def _is_stub(file: CppFile, word: Word, role: Role) -> bool:
     """Whether this is only one build's definition, and no mapping to another vendor or fallback under `#ifndef`."""
     arm = file.arm_at(word.start)
-    if arm is None or word.text not in known_names() or word.text.startswith(b"__") or word.text in arm.condition:
+    if word.text.startswith(b"__"):
+        # An overload of a builtin for the project's own type still needs the builtin.
+        return arm is None and role is Role.FUNCTION
+    if arm is None or word.text not in known_names() or word.text in arm.condition:
         return False
     is_switch = any(re.search(rb"CUDA|GPU|CPU|NVCC", each.branches[0].condition) for each in arm.outwards())
     return is_switch and not _VENDORS_NAME.search(_line(file, word))

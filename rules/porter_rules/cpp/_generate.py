@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Generated, Options, Project
 
-from ._declared import Role
+from ._declared import Role, declared
 from ._headers import Header
-from ._known import BOTH, MUSA, ROCM, counterpart, known_names
+from ._includes import GENERATED_HEADER, cuda_includes, to_route
+from ._known import MUSA, ROCM, counterpart, known_names
 from ._shims import definitions
-from ._survey import HEADER_NAME, Survey, survey
+from ._survey import survey
 from ._torch import DISPATCH_KEYS, ON_MUSA
 
 FORMAT = 1
@@ -69,41 +70,46 @@ def headers(project: Project, options: Options) -> Iterator[Generated]:
     covered = [path for path in project.paths if language_of(path) == "cpp"]
     folders: dict[str, set[str]] = {os.path.dirname(path): set() for path in covered}
     for path in (*project.files("cpp"), *covered):
-        if os.path.basename(path) != HEADER_NAME:
+        if os.path.basename(path) != GENERATED_HEADER:
             folders.get(os.path.dirname(path), set()).add(path)
     reader = CppFile(b"", project.root, "cpp", options._replace(target="portable"), project)
     for folder, paths in sorted(folders.items()):
-        if not any(HEADER_NAME.encode() in (project.read(path) or b"") for path in paths):
+        if not any(GENERATED_HEADER.encode() in (project.read(path) or b"") for path in paths):
             continue
         files = [file for path in sorted(paths) if (file := reader.open(path))]
-        path = os.path.join(folder, HEADER_NAME)
+        path = os.path.join(folder, GENERATED_HEADER)
         old = project.read(path)
-        is_used = any(include.path == HEADER_NAME for file in files for include in file.preprocessor.includes)
+        is_used = any(include.path == GENERATED_HEADER for file in files for include in file.preprocessor.includes)
         if is_used and (old is None or is_generated(old)):
-            surveys = [survey(file) for file in files]
-            only_hip = options.target == ROCM and not any(each.routed for each in surveys)
-            content = _render(surveys, frozenset({ROCM}) if only_hip else BOTH).encode()
+            is_routed = any(include.routed for file in files for include in cuda_includes(file))
+            content = _render(files, [ROCM] if options.target == ROCM and not is_routed else [ROCM, MUSA]).encode()
             # A checkout on Windows may have turned the line endings.
             content = content.replace(b"\n", b"\r\n") if old and b"\r\n" in old else content
-            yield Generated(path, content, f"`{HEADER_NAME}` is missing or does not match the CUDA names in its folder")
+            yield Generated(
+                path, content, f"`{GENERATED_HEADER}` is missing or does not match the CUDA names in its folder"
+            )
 
 
-def _render(surveys: list[Survey], vendors: frozenset[str]) -> str:
-    used = {include.header for each in surveys for include in each.includes if include.routed}
-    used.update(include.header for each in surveys for include in each.to_route if vendors == BOTH)
+def _render(files: list[CppFile], vendors: list[str]) -> str:
+    used = {include.header for file in files for include in cuda_includes(file) if include.routed}
+    used.update(include.header for file in files for include in to_route(file) if MUSA in vendors)
     includes = sorted(used, key=lambda header: header.macro)
+    mapped: dict[str, set[str]] = {ROCM: set(), MUSA: set()}
+    for file in files:
+        for site in survey(file).mapped(besides=[name.encode() for name in mapped[ROCM] & mapped[MUSA]]):
+            for vendor in site.live:
+                mapped[vendor].add(site.name)
     text = _OPENING
-    for vendor in (ROCM, MUSA):
-        if vendor in vendors:
-            text += f"\n#{'if' if vendor == ROCM else 'elif'} {_TESTS[vendor]}\n{_arm(surveys, includes, vendor)}"
+    for vendor in vendors:
+        text += f"\n#{'if' if vendor == ROCM else 'elif'} {_TESTS[vendor]}\n"
+        text += _arm(vendor, includes, mapped[vendor], _shimmed(files) if vendor == ROCM else set())
     if includes:
         text += "\n#else\n" + "".join(f"#define {header.macro} <{header.path}>\n" for header in includes)
     return text + "#endif\n"
 
 
-def _arm(surveys: list[Survey], includes: list[Header], vendor: str) -> str:
-    sites = [site for each in surveys for site in each.mapped if vendor in site.live]
-    names = {site.word.text for site in sites}
+def _arm(vendor: str, includes: list[Header], mapped: set[str], shimmed: set[str]) -> str:
+    names = {name.encode() for name in mapped}
     renames = {name.decode(): counterpart(name.decode(), vendor) for name in names & known_names().keys()}
     text = f"#include <{_RUNTIMES[vendor]}>\n"
     if vendor == MUSA:
@@ -115,21 +121,20 @@ def _arm(surveys: list[Survey], includes: list[Header], vendor: str) -> str:
     text += "".join(f"#define {header.macro} <{header.on(vendor) or header.path}>\n" for header in includes)
     text += "".join(f"#define {old} {new}\n" for old, new in sorted(renames.items()) if new and new != old)
 
-    macros, functions = definitions(_shimmed(surveys)) if vendor == ROCM else ("", "")
-    cplusplus = "".join(_NAMESPACES.get((vendor, name), "") for name in sorted({site.name for site in sites}))
+    macros, functions = definitions(shimmed)
+    cplusplus = "".join(_NAMESPACES.get((vendor, name), "") for name in sorted(mapped))
     # A file may be included inside `extern "C"`, where templates and overloads are not allowed.
     cplusplus += f'#ifdef __HIP__\nextern "C++" {{\n{functions}}}\n#endif\n' if functions else ""
     return text + macros + (f"#ifdef __cplusplus\n{cplusplus}#endif\n" if cplusplus else "")
 
 
-def _shimmed(surveys: list[Survey]) -> set[str]:
-    """The builtins in use, less those that some file of the folder would then define a second time."""
-    names = {site.name for each in surveys for site in each.shims}
-    for each in surveys:
-        names -= {
-            name
-            for name in names
-            for found in each.declared.get(name.encode(), ())
-            if name.startswith("__") and found.role is Role.FUNCTION and ROCM in found.vendors
-        }
-    return names
+def _shimmed(files: list[CppFile]) -> set[str]:
+    """The builtins in use, less those that some file of the folder has written for ROCm itself."""
+    names = {site.word.text for file in files for site in survey(file).shims}
+    written = {
+        name
+        for file in files
+        for name in names & file.words
+        if name.startswith(b"__") and any(role is Role.FUNCTION and ROCM in on for role, on in declared(file, name))
+    }
+    return {name.decode() for name in names - written}

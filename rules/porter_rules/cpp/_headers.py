@@ -1,6 +1,7 @@
 """CUDA's headers, and where each vendor keeps the same declarations."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from ._known import ROCM
@@ -141,6 +142,7 @@ class Header(NamedTuple):
         return MACRO_PREFIX + re.sub(r"\W", "_", self.path)
 
 
+@cache
 def header(path: str) -> Header | None:
     folder, _, name = path.rpartition("/")
     if path in _PATHS:

@@ -5,7 +5,7 @@ import re
 from porter.cpp.file import Word
 from porter.rule import CppFile
 
-from ._survey import KERNEL_WORDS
+from ._survey import survey
 
 _PTX = re.compile(
     rb"(?<![\w.])(?!v[a-z]+\.\w+\s+[qds]\d)[a-z]\w*(?:\.[\w:]+)*\.(?:[usbf](?:16|32|64)|b?f16x2|bf16|pred)\b"
@@ -32,7 +32,6 @@ def ptx_statements(file: CppFile) -> list[Word]:
         template = file.data[opener.end : closer if colon < 0 else colon]
         # `void f() asm("name")` names a symbol, and an empty template only stops the optimiser.
         is_code = not re.fullmatch(rb'\s*"\w*"\s*', template)
-        among_kernels = file.path.endswith((".cu", ".cuh")) or not KERNEL_WORDS.isdisjoint(file.words)
-        if _PTX.search(template) or (is_code and among_kernels and not _OTHER.search(template)):
+        if _PTX.search(template) or (is_code and survey(file).has_device_code and not _OTHER.search(template)):
             found.append(word)
     return found

@@ -1,10 +1,13 @@
 """torch's own CUDA names in C++, and what torch_musa calls them. On ROCm torch keeps them all."""
 
 import re
+from collections.abc import Callable
 
 from porter.cpp.file import Word
 from porter.rule import CppFile
 
+from ._declared import Role, declared
+from ._known import MUSA
 from ._musa_names import with_musa
 
 NAMESPACES = (b"at", b"c10", b"torch")
@@ -39,34 +42,44 @@ ON_MUSA: dict[bytes, str | None] = {
     b"kCUDA": "kPrivateUse1",
 }
 # A project's own enum of one of these names has its own `CUDA`.
-ENUMS = frozenset({b"Backend", b"DeviceType", b"DispatchKey"})
+_ENUMS = frozenset({b"Backend", b"DeviceType", b"DispatchKey"})
 
 
 def uses_torch(file: CppFile) -> bool:
+    """Whether the file, or one of the project's headers that it includes, shows a sign of torch."""
+    return any(each.shared(_mentions_torch) for each in file.shared(CppFile.with_included))
+
+
+def is_torchs(file: CppFile, word: Word, owners: Callable[[bytes], frozenset[str]]) -> bool:
+    """Whether a word of `ON_MUSA` means torch's. `owners` says on which vendors a name is the project's own."""
+    qualifier = file.qualifier(word)
+    if word.text in DISPATCH_KEYS:
+        if qualifier is None or qualifier.text not in _ENUMS:
+            return _is_registered_key(file, word)
+        is_bare = not file.qualifier(qualifier)
+        return _in_torch(file, qualifier) or (is_bare and MUSA not in owners(qualifier.text) and uses_torch(file))
+    if _in_torch(file, word):
+        return True
+    if word.text == b"is_cuda":
+        is_method = file.before(word.start).text in (b".", b"->") and file.after(word.end).text == b"("
+        return is_method and not any(each.role is Role.FUNCTION for each in declared(file, word.text))
+    if MUSA in owners(word.text):
+        return False
+    if word.text == b"kCUDA" or word.text.decode() in _COMMON.split():
+        return qualifier is None and uses_torch(file)
+    return True
+
+
+def leads_to_stream(file: CppFile, namespace: Word) -> bool:
+    """Whether a `torch::cuda` leads to the one part of it that torch_musa has."""
+    member = file.member(namespace)
+    return member is not None and b"Stream" in member.text
+
+
+def _mentions_torch(file: CppFile) -> bool:
     if any(_HEADER.match(include.path) for include in file.preprocessor.includes):
         return True
     return any(file.member(word) for word in file.find(NAMESPACES)) or b"TORCH_CHECK" in file.words
-
-
-def is_torchs(file: CppFile, word: Word, own: frozenset[bytes], torch: bool) -> bool:
-    """Whether a word of `ON_MUSA` means torch's. `own` is what the project declares; `torch`, whether it is in use."""
-    qualifier = file.qualifier(word)
-    if word.text in DISPATCH_KEYS:
-        if qualifier is None or qualifier.text not in ENUMS:
-            return _is_registered_key(file, word)
-        outer = file.qualifier(qualifier)
-        return _in_torch(file, qualifier) or (
-            torch and qualifier.text not in own and not (outer and outer.text.isalpha())
-        )
-    if _in_torch(file, word):
-        return True
-    if word.text in own:
-        return False
-    if word.text == b"is_cuda":
-        return file.before(word.start).text in (b".", b"->") and file.after(word.end).text == b"("
-    if word.text == b"kCUDA" or word.text.decode() in _COMMON.split():
-        return torch and qualifier is None
-    return True
 
 
 def _in_torch(file: CppFile, word: Word) -> bool:

@@ -25,20 +25,19 @@ def cuda_api(file: CppFile) -> Iterator[Finding]:
     hipError_t cudaStatus = hipMalloc(&cu_seqlens, size);
     ```
     """
-    from ._known import ROCM, TITLES, counterpart, known_names
+    from ._known import ROCM, TITLES, counterpart
     from ._survey import survey
 
     vendor, found = file.target, survey(file)
-    for site in found.api:
-        new = counterpart(site.name, vendor)
-        if not new or new == site.name:
+    for name, known in found.names.items():
+        old = name.decode()
+        new = counterpart(old, vendor)
+        if not new or new == old:
             continue
-        message = f"`{site.name}` is `{new}` on {TITLES[vendor]}"
-        if vendor == ROCM and known_names()[site.word.text].hip == 7:
-            remedy = "only HIP 7 has it: rename it if you need no older ROCm"
-            yield file.fix(site.word, message, file.replace(site.word, new), unsafe=True, remedy=remedy)
-        else:
-            yield file.fix(site.word, message, file.replace(site.word, new))
+        message = f"`{old}` is `{new}` on {TITLES[vendor]}"
+        remedy = "only HIP 7 has it: rename it if you need no older ROCm" if vendor == ROCM and known.hip == 7 else ""
+        for site in found.uses([name]):
+            yield file.fix(site.word, message, file.replace(site.word, new), unsafe=bool(remedy), remedy=remedy)
     for site in found.namespaces:
         if site.name == "thrust::cuda":
             new = "hip" if vendor == ROCM else "musa"

@@ -5,7 +5,7 @@ from porter.rule import CppFile, Finding, Safety, cpp_rule
 from . import GPU_TARGETS
 
 
-@cpp_rule("cuda-guard", targets=GPU_TARGETS, triggers=["CU", "_H_", "__cuda", "NV", "NCCL_"], safety=Safety.SAFE)
+@cpp_rule("cuda-guard", targets=GPU_TARGETS, triggers=[], safety=Safety.SAFE)
 def cuda_guard(file: CppFile) -> Iterator[Finding]:
     """Ports `#if` tests of CUDA's own macros, and reports those that have no twin.
 

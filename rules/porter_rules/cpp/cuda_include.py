@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 
-@cpp_rule("cuda-include", targets=["musa", "rocm"], triggers=["include"], safety=Safety.SAFE)
+@cpp_rule("cuda-include", targets=["musa", "rocm"], triggers=[], safety=Safety.SAFE)
 def cuda_include(file: CppFile) -> Iterator[Finding]:
     """Gives CUDA's and torch's CUDA headers the vendor's paths.
 
@@ -23,11 +23,11 @@ def cuda_include(file: CppFile) -> Iterator[Finding]:
     #include "decode_cuda.h"
     ```
     """
+    from ._includes import cuda_includes
     from ._known import TITLES
-    from ._survey import survey
 
-    for include in survey(file).includes:
+    for include in cuda_includes(file):
         old, new = include.header.path, include.header.on(file.target)
-        if new and new != old and include.free and not include.routed:
+        if new and new != old and not include.routed:
             path = (include.start + 1, include.end - 1)
             yield file.fix(include, f"`{old}` is `{new}` on {TITLES[file.target]}", file.replace(path, new))

@@ -40,26 +40,33 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
     void flush(int target, int scope) { cudaDeviceFlushGPUDirectRDMAWrites(target, scope); }
     ```
     """
+    from ._includes import can_be_routed, cuda_includes
     from ._known import MUSA, ROCM, known_names, titles
     from ._survey import survey
-    from ._torch import ON_MUSA
+    from ._torch import ON_MUSA, leads_to_stream
 
     def lacking(where: object, name: str, vendors: frozenset[str], remedy: str = _GUARD_IT) -> Iterator[Finding]:
         if vendors:
             yield file.report(where, f"`{name}` has no counterpart on {titles(vendors)}", remedy, blocker=True)
 
     found = survey(file)
-    shimmed = {site.word for site in found.shims}
-    for site in found.api:
-        known = known_names()[site.word.text]
-        if site.live - known.vendors and site.word not in shimmed and known.library != "hip":
-            yield from lacking(site.word, site.name, site.live - known.vendors, _INSTEAD.get(known.library, _GUARD_IT))
-    for include in found.includes:
-        yield from lacking(include, include.header.path, frozenset(v for v in include.live if not include.header.on(v)))
+    missing = {name for name, known in found.names.items() if found.vendors - known.vendors and known.library != "hip"}
+    for site in found.uses(missing):
+        known = found.names[site.word.text]
+        vendors = site.live - known.vendors - ({ROCM} if site in found.shims else set())
+        yield from lacking(site.word, site.name, vendors, _INSTEAD.get(known.library, _GUARD_IT))
+    for include in cuda_includes(file):
+        vendors = frozenset(vendor for vendor in include.live if not include.header.on(vendor))
+        yield from lacking(include, include.header.path, vendors)
+        if file.target == "portable" and not include.routed and include.live and not can_be_routed(file, include):
+            message = (
+                f"`{include.header.path}` cannot go through the generated header, as a macro would change the path"
+            )
+            yield file.report(include, message, "move this include above the project's macros", blocker=True)
     for site in found.torch:
         yield from lacking(site.word, site.name, frozenset() if ON_MUSA[site.word.text] else site.live & {MUSA})
     for site in found.namespaces:
-        if site.name == "torch::cuda" and not found.is_stream_getter(site):
+        if site.name == "torch::cuda" and not leads_to_stream(file, site.word):
             remedy = "use `c10::cuda::device_synchronize`, `device_count` and their kin, which torch_musa has"
             yield from lacking(site.word, site.name, site.live & {MUSA}, remedy)
     for word in file.find([b"cub", b"hipcub"]):
@@ -68,7 +75,9 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
             name = f"cub::{file.text(member)}"
             if name.encode() not in known_names() and member.text not in (b"max", b"min"):
                 yield from lacking((word.start, member.end), name, found.live(word.start) & {ROCM})
-    for word in found.members(_NOT_IN_HIPS_GROUPS, b"cooperative_groups") + found.members(_NOT_IN_HIPS_PROPERTIES):
+    groups = found.members(_NOT_IN_HIPS_GROUPS, b"cooperative_groups")
+    groups = [word for word in groups if file.qualifier(word) or file.after(word.end).text == b"("]
+    for word in groups + found.members(_NOT_IN_HIPS_PROPERTIES, b"DeviceProp"):
         yield from lacking(word, word.text.decode(), found.live(word.start) & {ROCM})
     for site in found.unknown:
         if site.live:

@@ -39,7 +39,7 @@ _DEFAULTS = {
 }
 # With so many arguments, the call is the one that has `WithFlags` in its name.
 _WITH_FLAGS = {"cudaEventCreate": (2,), "cudaGraphInstantiate": (2, 3), "cuGraphInstantiate": (3,)}
-# CUDA 12 or 13 changed these calls. The other vendors have the older form, with at most or exactly so many arguments.
+# CUDA 12 or 13 changed these calls. The other vendors have the older form, with so many arguments.
 _OLDER_FORMS = {
     "CtxCreate": (3,),
     "GraphAddDependencies": (4,),
@@ -52,9 +52,16 @@ _OLDER_FORMS = {
     "StreamGetCaptureInfo": (3,),
     "StreamUpdateCaptureDependencies": (3, 4),
 }
+_FIXABLE = frozenset(name.encode() for name in (*_CASTS, *_DEFAULTS, *_WITH_FLAGS, "cudaMallocHost"))
+# These are looked for under the vendors' names too, so that the report outlasts the renaming.
+_CHANGED = {
+    f"{prefix}{stem}".encode(): stem
+    for stem in (*_OLDER_FORMS, "MemAdvise")
+    for prefix in ("cuda", "cu", "hip", "musa", "mu")
+}
 
 
-@cpp_rule("cuda-overload", targets=GPU_TARGETS, triggers=["cu", "hip", "mu"], safety=Safety.SAFE)
+@cpp_rule("cuda-overload", targets=GPU_TARGETS, triggers=[], safety=Safety.SAFE)
 def cuda_overload(file: CppFile) -> Iterator[Finding]:
     """Spells out a call that relies on a C++ overload or default argument which only CUDA has.
 
@@ -75,9 +82,8 @@ def cuda_overload(file: CppFile) -> Iterator[Finding]:
     """
     from ._survey import survey
 
-    for site in survey(file).api:
-        is_watched = site.name in _CASTS or site.name in _DEFAULTS or site.name in _WITH_FLAGS or _is_c_host(file, site)
-        if is_watched and site.live and (call := _call(file, site)) and (edits := list(_edits(file, site, call))):
+    for site in survey(file).uses(_FIXABLE):
+        if site.live and (call := _call(file, site)) and (edits := list(_edits(file, site, call))):
             yield file.fix(call, f"this form of `{site.name}` is CUDA's alone", edits)
     yield from _newer_forms(file)
 
@@ -114,25 +120,18 @@ def _edits(file: CppFile, site: Site, call: Call) -> Iterator[Edit]:
     wanted, defaults = _DEFAULTS.get(site.name, (0, []))
     if 0 < wanted - count <= len(defaults):
         yield file.insert(call.arguments[-1].end, "".join(f", {value}" for value in defaults[count - wanted :]))
-    if _is_c_host(file, site) and count == 2:
+    # HIP's twin of `cudaMallocHost` has a third parameter, whose default C cannot use.
+    if site.name == "cudaMallocHost" and count == 2 and file.path.endswith(".c"):
         yield file.replace(site.word, "cudaHostAlloc")
         yield file.insert(call.arguments[-1].end, ", 0")
 
 
-def _is_c_host(file: CppFile, site: Site) -> bool:
-    """HIP's twin of `cudaMallocHost` has a third parameter, whose default C cannot use."""
-    return site.name == "cudaMallocHost" and file.path.endswith(".c")
-
-
 def _newer_forms(file: CppFile) -> Iterator[Finding]:
-    """These are looked for under the vendors' names too, so that the report outlasts the renaming."""
     from ._known import titles
     from ._survey import survey
 
-    stems = (*_OLDER_FORMS, "MemAdvise")
-    names = {f"{prefix}{stem}".encode(): stem for stem in stems for prefix in ("cuda", "cu", "hip", "musa", "mu")}
-    for word in file.find(names):
-        call, stem = file.call(word), names[word.text]
+    for word in file.find(_CHANGED):
+        call, stem = file.call(word), _CHANGED[word.text]
         if not call or not call.arguments or b"__VA_ARGS__" in file.code[call.start : call.end]:
             continue
         if stem == "MemAdvise":

@@ -19,11 +19,14 @@ def cuda_source(file: CppFile) -> Iterator[Finding]:
     __global__ void clear(float* x) { x[threadIdx.x] = 0; }
     ```
     """
+    from ._includes import cuda_includes
     from ._survey import KERNEL_WORDS, survey
 
     found = survey(file)
-    words = [site.word for site in (*found.api, *found.torch, *found.namespaces)] + file.find(KERNEL_WORDS)
-    spans = [file.span(each) for each in (*words, *found.includes)]
+    words = [site.word for site in (*found.uses(found.names), *found.torch, *found.namespaces)] + file.find(
+        KERNEL_WORDS
+    )
+    spans = [file.span(each) for each in (*words, *cuda_includes(file))]
     if (launch := file.code.find(b"<<<")) >= 0 and b">>>" in file.code:
         spans.append((launch, launch + 3))
     if spans:

@@ -1,13 +1,8 @@
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from itertools import islice
 
 from porter.rule import CppFile, Finding, Generated, Options, Project, Safety, cpp_rule, project_rule
-
-if TYPE_CHECKING:
-    from porter.cpp.file import Word
 
 
 @cpp_rule("gpu-header-include", targets=["portable", "rocm"], triggers=[], safety=Safety.SAFE)
@@ -37,26 +32,30 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     ```
     """
     from ._generate import is_generated
-    from ._survey import HEADER_NAME, survey
+    from ._includes import GENERATED_HEADER, opens_with, to_route
 
-    found = survey(file)
-    includes = found.to_route if file.target == "portable" else []
-    words = _needing_header(file)
-    first_use = min([each.start for each in [*includes, *words[:1]]], default=None)
+    includes = to_route(file) if file.target == "portable" else []
+    if not includes and opens_with(file, GENERATED_HEADER):
+        return
+    # One word is enough, unless a comment might suppress just that one.
+    spans = list(islice(_needing_header(file), None if b"porter:" in file.data else 1))
+    first_use = min([*(include.start for include in includes), *(start for start, _ in spans)], default=None)
     if first_use is None:
         return
-    existing = file.project.read(os.path.join(os.path.dirname(file.path), HEADER_NAME))
+    existing = file.project.read(os.path.join(os.path.dirname(file.path), GENERATED_HEADER))
     if existing is not None and not is_generated(existing):
-        message = f"this folder has a `{HEADER_NAME}` that this version of Porter did not write"
-        yield file.report((first_use, first_use + 1), message, "rename that file, or upgrade Porter", blocker=True)
+        message = f"this folder has a `{GENERATED_HEADER}` that this version of Porter did not write"
+        yield file.report(file.after(first_use), message, "rename that file, or upgrade Porter", blocker=True)
         return
-    request = [] if _is_included_above(file, first_use) else [file.include_first(f'"{HEADER_NAME}"')]
+    above = [each for each in file.preprocessor.includes if each.path == GENERATED_HEADER and each.start < first_use]
+    is_included = any(not file.arm_at(each.start) for each in above)
+    request = [] if is_included else [file.include_first(f'"{GENERATED_HEADER}"')]
     for include in includes:
         message = f"`{include.header.path}` has another path on other vendors"
         yield file.fix(include, message, file.replace(include, include.header.macro), request)
-    # One word is enough, unless a comment might suppress just that one.
-    for word in (words if b"porter:" in file.data else [] if includes else words[:1]) if request else ():
-        yield file.fix(word, f"`{word.text.decode()}` needs `{HEADER_NAME}` on other vendors", request)
+    if request and (not includes or len(spans) > 1):
+        for span in dict.fromkeys(spans):
+            yield file.fix(span, f"`{file.text(span)}` needs `{GENERATED_HEADER}` on other vendors", request)
 
 
 @project_rule("gpu-header", languages=["cpp"], targets=["portable", "rocm"])
@@ -73,23 +72,14 @@ def gpu_header(project: Project, options: Options) -> Iterator[Generated]:
     yield from with_manifest(project, headers(project, options))
 
 
-def _needing_header(file: CppFile) -> list[Word]:
-    from porter.cpp.file import Word
-
+def _needing_header(file: CppFile) -> Iterator[tuple[int, int]]:
+    from ._includes import cuda_includes, needs_runtime, opens_with
     from ._survey import survey
 
     found = survey(file)
-    words = [site.word for site in found.shims]
-    if file.target == "portable" and found.vendors:
-        words += [site.word for site in found.mapped]
-        words += [Word(each.text, each.body, each.body + len(each.text)) for each in found.routed]
-        if (word := found.needs_runtime) and not found.opens_with("hip/hip_runtime.h"):
-            words.append(word)
-    return sorted(set(words), key=lambda word: word.start)
-
-
-def _is_included_above(file: CppFile, offset: int) -> bool:
-    from ._survey import HEADER_NAME
-
-    includes = file.preprocessor.includes
-    return any(each.path == HEADER_NAME and each.start < offset and not file.arm_at(each.start) for each in includes)
+    if file.target == "portable":
+        yield from (file.span(include) for include in cuda_includes(file) if include.routed)
+        if not opens_with(file, "hip/hip_runtime.h") and (word := needs_runtime(file)):
+            yield file.span(word)
+        yield from (file.span(site.word) for site in found.mapped())
+    yield from sorted(file.span(site.word) for site in found.shims)

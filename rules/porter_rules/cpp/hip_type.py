@@ -6,12 +6,7 @@ from porter.rule import CppFile, Finding, Safety, cpp_rule
 _DEVICE_POINTERS = (b"CUdeviceptr", b"hipDeviceptr_t")
 
 
-@cpp_rule(
-    "hip-type",
-    targets=["portable", "rocm"],
-    triggers=["CUresult", "hipError_t", "case", "CUdeviceptr", "hipDeviceptr_t"],
-    safety=Safety.MANUAL,
-)
+@cpp_rule("hip-type", targets=["portable", "rocm"], triggers=[], safety=Safety.MANUAL)
 def hip_type(file: CppFile) -> Iterator[Finding]:
     """Reports code that relies on a difference between types, or values, that HIP does not make.
 

@@ -24,11 +24,12 @@ def implicit_runtime(file: CppFile) -> Iterator[Finding]:
     __global__ void clear(float* x) { x[threadIdx.x] = 0; }
     ```
     """
-    from ._survey import HEADER_NAME, survey
+    from ._includes import GENERATED_HEADER, needs_runtime, opens_with
+    from ._survey import survey
 
-    found = survey(file)
-    if not found.vendors or found.shims or not (word := found.needs_runtime):
+    if opens_with(file, "hip/hip_runtime.h", "cuda_runtime.h", "cuda.h", GENERATED_HEADER):
         return
-    if not found.opens_with("hip/hip_runtime.h", "cuda_runtime.h", "cuda.h", HEADER_NAME):
-        message = f"`{word.text.decode()}` needs the runtime's header, which hipcc does not include by itself"
+    # A file that needs a builtin gets the generated header, which includes the runtime.
+    if not survey(file).shims and (word := needs_runtime(file)):
+        message = f"`{file.text(word)}` needs the runtime's header, which hipcc does not include by itself"
         yield file.fix(word, message, file.include_first("<hip/hip_runtime.h>"))

@@ -9,7 +9,7 @@ _SPLIT_OPENER = rb"<(?:<\s+<|\s+<\s*<)"
 _CLOSER = rb">\s*>\s*>(?=\s*\()"
 
 
-@cpp_rule("nvcc-dialect", targets=GPU_TARGETS, triggers=["register", "< <", "> >"], safety=Safety.SAFE)
+@cpp_rule("nvcc-dialect", targets=GPU_TARGETS, triggers=["register", "<<", ">>"], safety=Safety.SAFE)
 def nvcc_dialect(file: CppFile) -> Iterator[Finding]:
     """Mends two spellings that nvcc accepts and clang, on which hipcc and mcc are built, rejects.
 
@@ -27,10 +27,10 @@ def nvcc_dialect(file: CppFile) -> Iterator[Finding]:
     void run(float* x) { scale <<<1, 1 >>> (x); }
     ```
     """
-    from ._survey import KERNEL_WORDS, survey
+    from ._survey import survey
 
     found = survey(file)
-    if not file.path.endswith((".cu", ".cuh")) and KERNEL_WORDS.isdisjoint(file.words):
+    if not found.has_device_code:
         return
     for word in file.find([b"register"]):
         follower, statement = file.after(word.end), file.code[word.end : word.end + 200].partition(b";")[0]

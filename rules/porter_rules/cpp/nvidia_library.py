@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
@@ -20,18 +21,12 @@ _NAMESPACES = {
 }
 # Many projects have a namespace `cuda` of their own, so libcu++ is known by what follows.
 _OF_LIBCUXX = (
-    b"access_property aligned_size_t annotated_ptr atomic atomic_ref atomic_thread_fence barrier binary_semaphore "
-    b"ceil_div counting_semaphore device discard_memory latch make_pipeline maximum memcpy_async memory_order_ "
-    b"minimum mr pipeline proclaim_return_type ptx std stream_ref thread_scope"
+    rb"access_property|aligned_size_t|annotated_ptr|atomic\w*|barrier|\w+_semaphore|ceil_div|discard_memory|latch|mr"
+    rb"|make_pipeline|maximum|memcpy_async|memory_order\w*|minimum|pipeline\w*|proclaim_\w+|ptx|std|thread_scope\w*"
 )
 
 
-@cpp_rule(
-    "nvidia-library",
-    targets=GPU_TARGETS,
-    triggers=["cuda", "nv/", "cutlass", "cute", "mma"],
-    safety=Safety.MANUAL,
-)
+@cpp_rule("nvidia-library", targets=GPU_TARGETS, triggers=[], safety=Safety.MANUAL)
 def nvidia_library(file: CppFile) -> Iterator[Finding]:
     """Reports libcu++, CUTLASS and tensor-core code.
 
@@ -47,7 +42,7 @@ def nvidia_library(file: CppFile) -> Iterator[Finding]:
     ```
     """
     from ._known import TITLES
-    from ._survey import survey
+    from ._survey import names_namespace, survey
 
     places = []
     for include in file.preprocessor.includes:
@@ -58,11 +53,11 @@ def nvidia_library(file: CppFile) -> Iterator[Finding]:
             places.append((file.span(include), library))
     for word in file.find(_NAMESPACES):
         member, outer = file.member(word), file.qualifier(word)
-        is_used = member or (file.before(word.start).text in (b"namespace", b"=") and file.after(word.end).text == b";")
-        if word.text == b"cuda":
-            is_used = member and member.text.startswith(tuple(_OF_LIBCUXX.split())) and not survey(file).owners(b"cuda")
-            is_used = is_used and member and (member.text == b"device" or not member.text.startswith(b"device"))
-        if is_used and not (outer and outer.end + 2 == word.start and outer.text.isalnum()):
+        if outer and outer.end + 2 == word.start and outer.text.isalnum():
+            continue
+        if word.text == b"cuda" and not (member and re.fullmatch(_OF_LIBCUXX, member.text)):
+            continue
+        if names_namespace(file, word) and (word.text != b"cuda" or not survey(file).owners(b"cuda")):
             places.append((file.span(word), _NAMESPACES[word.text]))
 
     first_on_line = {(file.lines.number(span[0]), library[0]): (span, library) for span, library in reversed(places)}

@@ -40,13 +40,14 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
     #include <cuda_bf16.h>
     ```
     """
-    from ._known import ROCM, known_names
+    from ._includes import cuda_includes
+    from ._known import ROCM
     from ._survey import survey
 
     found = survey(file)
     if ROCM not in found.vendors:
         return
-    paths = [((each.start, each.end), each.header.rocm or "") for each in found.includes]
+    paths = [((each.start, each.end), each.header.rocm or "") for each in cuda_includes(file)]
     paths += [((each.start, each.end), each.path) for each in file.preprocessor.includes]
     packages: dict[str, tuple[int, int]] = {}
     newer: list[tuple[tuple[int, int], int]] = []
@@ -59,12 +60,11 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
         message = f"on ROCm this header comes from {_PACKAGES[package].partition(',')[0]}, which is not part of HIP"
         yield file.report(span, message, f"install {_PACKAGES[package]}; {_THEN}")
 
-    shimmed = {site.word for site in found.shims}
-    for site in found.api:
-        version = known_names()[site.word.text].hip
-        if version > 5 and ROCM in site.live and site.word not in shimmed:
-            newer.append((file.span(site.word), version))
-    for word in found.members(_GROUPS_OF_HIP_6, b"cooperative_groups") + found.members(_PROPERTIES_OF_HIP_6):
+    for site in found.uses(name for name, known in found.names.items() if known.hip > 5):
+        if ROCM in site.live and site not in found.shims:
+            newer.append((file.span(site.word), found.names[site.word.text].hip))
+    groups = found.members(_GROUPS_OF_HIP_6, b"cooperative_groups")
+    for word in groups + found.members(_PROPERTIES_OF_HIP_6, b"DeviceProp"):
         newer += [(file.span(word), 6)] if ROCM in found.live(word.start) else []
     if newer:
         span, version = min(newer, key=lambda need: (-need[1], need[0]))

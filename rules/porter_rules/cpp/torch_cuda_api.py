@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
@@ -6,7 +7,7 @@ _DEVICE_STRING = rb'"cuda(?::\d*)?"'
 _TAKES_DEVICE = (b"Device", b"device", b"to")
 
 
-@cpp_rule("torch-cuda-api", targets=["musa", "portable"], triggers=["cuda", "CUDA", "Cuda"], safety=Safety.SAFE)
+@cpp_rule("torch-cuda-api", targets=["musa", "portable"], triggers=[], safety=Safety.SAFE)
 def torch_cuda_api(file: CppFile) -> Iterator[Finding]:
     """Gives torch's own CUDA names in C++ the spelling of torch_musa.
 
@@ -39,7 +40,7 @@ def torch_cuda_api(file: CppFile) -> Iterator[Finding]:
     """
     from ._known import MUSA
     from ._survey import survey
-    from ._torch import ON_MUSA
+    from ._torch import ON_MUSA, leads_to_stream
 
     found = survey(file)
     for site in found.torch:
@@ -49,7 +50,7 @@ def torch_cuda_api(file: CppFile) -> Iterator[Finding]:
         elif file.target == MUSA and (new := ON_MUSA[site.word.text]):
             yield file.fix(site.word, f"`{site.name}` is `{new}` on MUSA", file.replace(site.word, new))
     for site in found.namespaces if file.target == MUSA else ():
-        if site.name in ("at::cuda", "c10::cuda") or (site.name == "torch::cuda" and found.is_stream_getter(site)):
+        if site.name in ("at::cuda", "c10::cuda") or (site.name == "torch::cuda" and leads_to_stream(file, site.word)):
             message = f"`{site.name}` is `{site.name[:-4]}musa` on MUSA"
             yield file.fix(site.word, message, file.replace(site.word, "musa"))
     yield from _methods(file)
@@ -69,19 +70,19 @@ def _type_call_before(file: CppFile, offset: int) -> int | None:
 def _methods(file: CppFile) -> Iterator[Finding]:
     from ._known import MUSA
     from ._survey import survey
+    from ._torch import uses_torch
 
     found = survey(file)
     for word in file.find([b"cuda"]):
         call = file.call(word) if file.before(word.start).text in (b".", b"->") else None
-        if call and not call.arguments and MUSA in found.live(word.start) - found.owners(b"cuda") and found.uses_torch:
+        if call and not call.arguments and MUSA in found.live(word.start) - found.owners(b"cuda") and uses_torch(file):
             yield file.fix(call, "`.cuda()` fails on MUSA", file.replace(call, "to(at::kCUDA)"))
 
 
 def _strings(file: CppFile) -> Iterator[Finding]:
-    import re
-
     from ._known import MUSA
     from ._survey import survey
+    from ._torch import uses_torch
 
     found = survey(file)
     for string in re.finditer(_DEVICE_STRING, file.data):
@@ -90,6 +91,6 @@ def _strings(file: CppFile) -> Iterator[Finding]:
             continue
         callee = file.before(opener.start)
         takes_device = callee.text in _TAKES_DEVICE or file.before(callee.start).text == b"Device"
-        if takes_device and MUSA in found.live(string.start()) and found.uses_torch:
+        if takes_device and MUSA in found.live(string.start()) and uses_torch(file):
             remedy = "name the device with `at::kCUDA`, which Porter can port, or take it from a tensor"
             yield file.report(string, f"the device string `{file.text(string)}` is no device on MUSA", remedy)

@@ -24,7 +24,7 @@ _LANE_ARITHMETIC = (
 _LAST_WARP = rb"\bif\s*\(\s*(?:threadIdx\.x|tid)\s*<\s*32\Z"
 
 
-@cpp_rule("warp-size", targets=GPU_TARGETS, triggers=["__", "32", "threadIdx", "0xf", "0xF"], safety=Safety.UNSAFE)
+@cpp_rule("warp-size", targets=GPU_TARGETS, triggers=[], safety=Safety.UNSAFE)
 def warp_size(file: CppFile) -> Iterator[Finding]:
     """Reports code that takes a warp to have 32 lanes.
 
@@ -42,7 +42,7 @@ def warp_size(file: CppFile) -> Iterator[Finding]:
     ```
     """
     from ._known import MUSA, ROCM
-    from ._survey import KERNEL_WORDS, survey
+    from ._survey import survey
 
     found = survey(file)
     calls = [word for word in file.find(_WARP_CALLS.split()) if file.after(word.end).text == b"("]
@@ -74,7 +74,7 @@ def warp_size(file: CppFile) -> Iterator[Finding]:
         else:
             continue
         yield from report(file.span(word), f"`{file.text(word)}`", remedy)
-    if KERNEL_WORDS.isdisjoint(file.words) and not calls and not re.search(rb"(?i)warp_?size", file.code):
+    if not found.has_device_code and not calls and not (b"WARP" in file.code or b"arpSize" in file.code):
         return
     for word in file.find((*_NUMBERS, *_MASKS)):
         head = file.code[max(word.start - 80, 0) : word.start].rpartition(b"\n")[2]
