@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from ._besides import gpu_type as gpu_type
     from ._devices import card as card
     from ._devices import device as device
-    from ._devices import on_device as on_device
-    from ._devices import to_device as to_device
+    from ._devices import map_location as map_location
     from ._devices import translate as translate
     from ._environment import env_name as env_name
     from ._environment import load_library as load_library
     from ._isfinite import isfinite as isfinite
     from ._log import log_ as log_
+    from ._moves import on_device as on_device
+    from ._moves import to_device as to_device
     from ._names import DEVICE_TYPE as DEVICE_TYPE
     from ._products import bmm as bmm
     from ._products import mm as mm
@@ -46,14 +47,15 @@ _HOMES = {
     "isfinite": "_isfinite",
     "load_library": "_environment",
     "log_": "_log",
+    "map_location": "_devices",
     "mm": "_products",
-    "on_device": "_devices",
+    "on_device": "_moves",
     "raw_event": "_streams",
     "raw_stream": "_streams",
     "record_stream": "_streams",
     "set_default_tensor_type": "_type_names",
     "tensor_type": "_type_names",
-    "to_device": "_devices",
+    "to_device": "_moves",
     "translate": "_devices",
 }
 

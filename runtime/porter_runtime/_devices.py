@@ -1,8 +1,6 @@
-"""Device strings, and the `.cuda()` and `.is_cuda` of whichever stack is present."""
+"""Device strings. On CUDA none of this needs torch, so it also serves code in which torch is optional."""
 
 from typing import Any
-
-import torch
 
 from . import _names, backends
 from ._script import scripted_as
@@ -10,13 +8,28 @@ from ._script import scripted_as
 _BACKEND = backends.current()
 _TYPE = _BACKEND.device_type
 _NATIVE = _BACKEND.name == "cuda"
+_ONE_PLACE = _BACKEND.card(0) == _TYPE
+"""The CPU plays every card."""
+_MOST_CARDS = 128
+"""torch keeps a device's index in a signed byte."""
 _present = False
 
+if not _NATIVE:
+    import torch
 
-def _require() -> None:
+
+def require() -> bool:
+    """Raise unless there is a card."""
     global _present
-    _BACKEND.require()
-    _present = True
+    if not _present:
+        _BACKEND.require()
+        _present = True
+    return True
+
+
+# What `torch.compiler.assume_constant_result` sets, without its import of the compiler. The check then runs while a
+# graph is traced, and leaves no trace of `_present` to guard on.
+require.__dict__["_dynamo_marked_constant"] = True
 
 
 def _scripted_card(index: int) -> str:
@@ -27,67 +40,47 @@ def _scripted_device(index: int = -1) -> str:
     return _names.DEVICE_TYPE if index < 0 else _scripted_card(index)
 
 
-def _scripted_move(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.to(_names.DEVICE_TYPE)
-
-
-def _scripted_test(tensor: torch.Tensor) -> bool:
-    return bool(tensor.device.type == _names.DEVICE_TYPE)
+def _scripted_translate(value: str) -> str:
+    if value == "cuda":
+        return _names.DEVICE_TYPE
+    return _scripted_card(int(value[5:])) if value.startswith("cuda:") else value
 
 
 @scripted_as(_scripted_card)
 def card(index: int | str) -> str:
     """`"cuda:N"` on this stack. It only names the card, so it never raises."""
-    return _BACKEND.card(index)
+    return _TYPE if _ONE_PLACE else f"{_TYPE}:{index}"
 
 
 @scripted_as(_scripted_device)
 def device(index: int | str | None = None) -> str:
     """`"cuda"` or `"cuda:N"` on this stack, for a call that is about to use it. Raises where there is no card."""
-    if not _present:
-        _require()
-    return _TYPE if index is None else _BACKEND.card(index)
+    require()
+    return _TYPE if index is None or _ONE_PLACE else f"{_TYPE}:{index}"
 
 
+@scripted_as(_scripted_translate)
 def translate(value: Any) -> Any:
-    """Turn a CUDA device that arrives at run time into this stack's. Any other value passes through."""
+    """Turn a CUDA device that arrives at run time, or a list of them, into this stack's. All else passes through."""
     if _NATIVE:
         return value
     if isinstance(value, str):
-        kind, colon, index = value.partition(":")
-        if kind == "cuda":
-            return _BACKEND.card(index) if colon else _TYPE
-    elif isinstance(value, torch.device) and value.type == "cuda":
-        return torch.device(translate(str(value)))
-    return value
+        if value == "cuda":
+            return _TYPE
+        return card(value[5:]) if value.startswith("cuda:") else value
+    if isinstance(value, torch.device):
+        return torch.device(translate(str(value))) if value.type == "cuda" else value
+    if type(value) in (list, tuple, set):
+        return type(value)([translate(item) for item in value])
+    # torch reads a bare number as a card, and has none to offer here.
+    return _TYPE if _ONE_PLACE and type(value) is int and value >= 0 else value
 
 
-@scripted_as(_scripted_move)
-def to_device(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """`receiver.cuda(...)` on this stack. An object with a `cuda` method of its own gets that method."""
-    if _NATIVE and _present:
-        return receiver.cuda(*args, **kwargs)
-    if not _inherits_cuda(receiver):
-        return receiver.cuda(*args, **kwargs)
-    if not _present:
-        _require()
-    return receiver.cuda(*args, **kwargs) if _NATIVE else _move(receiver, *args, **kwargs)
-
-
-def _inherits_cuda(receiver: Any) -> bool:
-    if isinstance(receiver, torch.Tensor):
-        return type(receiver).cuda is torch.Tensor.cuda  # type: ignore[attr-defined,no-any-return,unused-ignore]
-    return getattr(receiver.cuda, "__func__", None) is torch.nn.Module.cuda
-
-
-def _move(receiver: Any, device: Any = None, non_blocking: bool = False, **options: Any) -> Any:
-    place = _TYPE if device is None else _BACKEND.card(device) if isinstance(device, int) else translate(device)
-    return receiver.to(place, non_blocking=non_blocking, **options)
-
-
-@scripted_as(_scripted_test)
-def on_device(receiver: Any) -> Any:
-    """`receiver.is_cuda` on this stack. Anything but a tensor answers for itself."""
-    if _NATIVE or not isinstance(receiver, torch.Tensor):
-        return receiver.is_cuda
-    return receiver.device.type == _TYPE
+def map_location(given: Any = None) -> Any:
+    """The `map_location` with which `torch.load` reads a CUDA checkpoint as if this stack had saved it."""
+    if _NATIVE or not (given is None or isinstance(given, dict)):
+        return translate(given)
+    # A dict, because torch refuses a function for checkpoints that hold tensor subclasses.
+    own = {translate(saved): translate(wanted) for saved, wanted in (given or {}).items()}
+    tags = ("cuda", *(f"cuda:{index}" for index in range(_MOST_CARDS)))
+    return {**{tag: own.get(translate(tag), translate(tag)) for tag in tags}, **own}

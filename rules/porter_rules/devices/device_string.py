@@ -1,20 +1,42 @@
+from __future__ import annotations
+
 import ast
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from porter.rule import Finding, PythonFile, Safety, python_rule
+from porter.rule import Edit, Finding, PythonFile, Safety, python_rule
 
 from .. import RUNTIME_TARGETS
 
+if TYPE_CHECKING:
+    from ._flow import Judgement
+    from ._literals import Literal
 
-@python_rule("device-string", targets=RUNTIME_TARGETS, triggers=["cuda"], nodes=[ast.Constant], safety=Safety.SAFE)
-def device_string(node: ast.Constant, file: PythonFile) -> Iterator[Finding]:
+
+@python_rule(
+    "device-string", targets=RUNTIME_TARGETS, triggers=["cuda"], nodes=[ast.Constant, ast.JoinedStr], safety=Safety.SAFE
+)
+def device_string(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[Finding]:
     """Turns `"cuda"` and `"cuda:N"` into the device of whichever stack is present.
+
+    The literal is rewritten where it is written, if its value reaches torch: directly, or through variables,
+    containers, attributes, defaults and the project's own functions. The tests that the value meets change with it. A
+    tested value that may come from a caller or a file goes through `prt.translate`, so `"cuda"` still matches.
+
+    Prose, paths, labels and other libraries' devices stay. A value that goes both to torch and to such a library is
+    reported. So is one that cannot be followed, and there the fix is unsafe: it is right only if the value is torch's.
 
     Before:
     ```python
     import torch
 
     x = torch.ones(4, device="cuda")
+
+
+    def train(model, rank, device="cuda"):
+        if device == "cuda":
+            device = f"cuda:{rank}"
+        return model.to(device)
     ```
     After:
     ```python
@@ -22,27 +44,74 @@ def device_string(node: ast.Constant, file: PythonFile) -> Iterator[Finding]:
     import torch
 
     x = torch.ones(4, device=prt.device())
+
+
+    def train(model, rank, device=prt.DEVICE_TYPE):
+        if prt.translate(device) == prt.DEVICE_TYPE:
+            device = prt.card(rank)
+        return model.to(device)
+    ```
+    Reported:
+    ```python
+    import torch
+    import xgboost
+
+    device = "cuda"
+    features = torch.ones(4, device=device)
+    model = xgboost.XGBClassifier(device=device)
     ```
     """
+    if isinstance(node, ast.Constant) and not (isinstance(node.value, str) and node.value.startswith("cuda")):
+        return
+    from . import _flow, _literals, _sites
+
+    literal = _literals.read(file, node)
+    if not literal or _sites.is_annotation(file, node) or _sites.is_off_limits(file, node) or _is_not_ours(file, node):
+        return
+    judgement = _flow.judge(file, literal)
+    site, text = literal.node, " ".join(file.text(literal.node).split())
+    if judgement.verdict is _flow.Verdict.KEEP:
+        return
+    if judgement.verdict is _flow.Verdict.CONFLICT:
+        remedy = "give torch a value of its own, `porter_runtime.translate(value)`, and leave the other use as it is"
+        yield file.report(site, f"`{text}` is not ported, because {judgement.reason}", remedy)
+    elif isinstance(file.parent(site), ast.MatchValue) and not _fits_a_pattern(file, literal):
+        remedy = "a pattern cannot hold a call; test the value in a guard, as in `case x if x == prt.card(0)`"
+        yield file.report(site, f"`{text}` matches CUDA only", remedy)
+    elif judgement.verdict is _flow.Verdict.UNSURE:
+        message = f"`{text}` may be a torch device, but {judgement.reason}"
+        remedy = "if it is one, use `porter_runtime.DEVICE_TYPE`; if not, add `# porter: ignore`"
+        yield file.fix(site, message, _edits(file, literal, judgement), unsafe=True, remedy=remedy)
+    else:
+        yield file.fix(site, f"`{text}` names CUDA only", _edits(file, literal, judgement))
+
+
+def _edits(file: PythonFile, literal: Literal, judgement: Judgement) -> list[Edit]:
+    from .. import _vendors
+    from . import _arguments, _flow, _literals, _sites
+
+    device_type = _vendors.device_type(file, literal.text)
+    edits = _literals.respell(file, literal, device_type, demand=_flow.demands(file, literal))
+    start, end = file.span(literal.node)
+    for subject in judgement.outside:
+        left, right = file.span(subject)
+        edits += [_sites.translated(file, subject)] if right <= start or end <= left else []
+    lookup = _arguments.outside_lookup(file, literal.node)
+    return [*edits, *file.wrap(lookup, f"{file.runtime}.translate(", ")")] if lookup else edits
+
+
+def _fits_a_pattern(file: PythonFile, literal: Literal) -> bool:
     from .. import _vendors
 
-    if not isinstance(node.value, str):
-        return
-    kind, colon, index = node.value.partition(":")
-    if kind != "cuda" or (colon and not index.isdigit()) or _vendors.keeps(file, node):
-        return
+    return literal.is_bare and not _vendors.besides(file, literal.text)
+
+
+def _is_not_ours(file: PythonFile, node: ast.expr) -> bool:
+    """`getattr(torch, "cuda")` is `torch.cuda`, and `click.Choice` checks the user's word before any translation."""
     parent = file.parent(node)
-    call = file.parent(parent) if isinstance(parent, ast.keyword) else parent
-    callee = (file.resolve(call.func) or "") if isinstance(call, ast.Call) else ""
-    method = getattr(getattr(call, "func", None), "attr", "")
-    if method == "to" or (getattr(parent, "arg", "") == "device" and callee.startswith("torch.")):
-        text = f"{file.runtime}.device({index})"
-    elif (
-        callee in ("torch.device", "torch.autocast", "torch.amp.autocast", "torch.amp.GradScaler")
-        or (isinstance(parent, ast.IfExp) and "is_available" in file.text(parent.test))
-        or (isinstance(parent, ast.Compare) and getattr(parent.left, "attr", "") == "type")
-    ):
-        text = f"{file.runtime}.card({index})" if colon else _vendors.device_type(file, node)
-    else:
-        return
-    yield file.fix(node, f"`{file.text(node)}` names CUDA", file.replace(node, text))
+    if isinstance(parent, ast.Call) and file.resolve(parent.func) in ("builtins.getattr", "builtins.hasattr"):
+        return node in parent.args[1:2] and (file.resolve(parent.args[0]) or "").startswith("torch")
+    from ._options import read_option
+
+    options = (read_option(file, holder) for holder in file.ancestors(node))
+    return any(option and option.checks_first for option in options)

@@ -1,0 +1,116 @@
+"""The words in which a value's travels are described."""
+
+from __future__ import annotations
+
+import ast
+from enum import Enum, auto
+from typing import NamedTuple
+
+from porter.rule import PythonFile
+
+
+class Step(NamedTuple):
+    """One container around the value. `at` is its position or key, where that is known."""
+
+    kind: str
+    at: int | str | None = None
+
+    def fits(self, other: Step) -> bool:
+        """Whether the two may be the same place."""
+        return self.kind == other.kind and (self.at is None or other.at is None or self.at == other.at)
+
+
+ITEM, KEY, ENTRY = "item", "key", "entry"
+"""An element of a sequence or set, a key of a dict, and a value of a dict."""
+
+Shape = tuple[Step, ...]
+"""The containers around the value, outermost first. Empty for the value itself."""
+
+MOST_NESTING = 4
+
+SAME_STRING = frozenset({"casefold", "format", "lower", "lstrip", "rstrip", "strip"})
+SPLITS = frozenset({"partition", "rpartition", "rsplit", "split"})
+SEARCHES = frozenset({"count", "find", "index", "removeprefix", "replace", "startswith"}) | SPLITS
+"""The string methods that give the device back, that cut it at the colon, and that look for something in it."""
+
+COPIES = frozenset(
+    {"cast", "copy", "deepcopy", "frozenset", "iter", "list", "reversed", "set", "sorted", "str", "tuple"}
+)
+"""The standard functions that give back their last argument, or its items."""
+
+
+class Value(NamedTuple):
+    """An expression that gives the value, or a container with the value in it."""
+
+    file: PythonFile
+    node: ast.AST
+    shape: Shape = ()
+    fixed: bool = False
+    """It got here through no parameter or option, so it is the literal itself and not just its default."""
+
+    def at(self, node: ast.AST, *outer: Step) -> Value:
+        """The same value at another node, inside more containers."""
+        return self._replace(node=node, shape=(*outer, *self.shape))
+
+    def taken_out(self, node: ast.AST) -> Value:
+        """The same value at another node, out of its outermost container."""
+        return self._replace(node=node, shape=self.shape[1:])
+
+
+class Stored(NamedTuple):
+    """The value is put in `value.node`: an assignment's target, a parameter, or a function that returns it."""
+
+    value: Value
+
+
+class Met(NamedTuple):
+    """The value is compared with, or looked up in, `other`."""
+
+    other: Value
+
+
+class Source(NamedTuple):
+    """An expression that the value may come from."""
+
+    value: Value
+
+
+class Kind(Enum):
+    """What is learnt about a value."""
+
+    TORCH = auto()
+    """torch takes it or made it."""
+    NAMED = auto()
+    """It is called what a device is."""
+    FOREIGN = auto()
+    """A library with devices of its own takes it or made it."""
+    UNKNOWN = auto()
+    """A library that Porter does not know takes it."""
+    RIGID = auto()
+    """Some code needs it to be spelt `cuda`."""
+    TEXT = auto()
+    """It is printed, or part of a path."""
+    LABEL = auto()
+    """It is one of several words, and the others are no devices."""
+    FIELD = auto()
+    """It is a key."""
+    ESCAPES = auto()
+    """It goes where it cannot be followed."""
+    OUTSIDE = auto()
+    """It may come from a caller, a command line or a file, and so still say `cuda` after the port."""
+
+
+class Fact(NamedTuple):
+    """One thing that is learnt."""
+
+    kind: Kind
+    detail: str = ""
+
+
+Lead = Value | Stored | Met | Source | Fact
+"""What one step of a search finds. A `Value` is where to go on from."""
+
+
+def key_of(node: ast.AST | None) -> int | str | None:
+    """A constant key, or a position counted from the front."""
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, int | str) else None

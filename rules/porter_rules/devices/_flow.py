@@ -1,0 +1,244 @@
+"""Decides whether a string is one of torch's devices, from everywhere that it goes and all that it meets.
+
+The search runs forwards from a literal through variables, containers, attributes, calls and imports. Where the value
+is compared with something, it runs backwards from that, and forwards again from what it finds. So an origin and its
+tests see the same facts, and are ported together or not at all.
+
+The analysis ignores the order of statements: a variable holds every value that is ever put in it.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections import deque
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from porter.rule import PythonFile
+
+from .. import _vendors
+from ._backward import is_a_tensors_device, sources
+from ._facts import ITEM, MOST_NESTING, Fact, Kind, Lead, Met, Source, Step, Stored, Value
+from ._foreign import OWN_DEVICES
+from ._forward import uses
+from ._libraries import BUILT_ON_TORCH
+from ._literals import Literal, read_whole
+from ._modules import imported_by
+from ._objects import Objects
+from ._storage import reads
+
+_MOST_STEPS = 3000
+_NEVER_RAISE = frozenset({"GradScaler", "ShardedGradScaler", "device", "get_device_module", "set_default_device"})
+
+
+class Verdict(Enum):
+    """What to do with a string."""
+
+    PORT = auto()
+    """It is one of torch's devices."""
+    KEEP = auto()
+    """It is prose, a path, a label or another library's."""
+    UNSURE = auto()
+    """It may be either."""
+    CONFLICT = auto()
+    """It is one of torch's devices, and some code needs it to stay `cuda`."""
+
+
+class Judgement(NamedTuple):
+    """A verdict, with what a finding needs."""
+
+    verdict: Verdict
+    reason: str = ""
+    """Why it is `UNSURE` or a `CONFLICT`, as a clause."""
+    outside: tuple[ast.expr, ...] = ()
+    """What the string is compared with that may still say `cuda` after the port, and must be translated."""
+
+
+class Origin(NamedTuple):
+    """What is known of where an expression's value comes from."""
+
+    kinds: frozenset[Kind]
+    literals: tuple[tuple[PythonFile, Literal], ...]
+
+    @property
+    def may_say_cuda(self) -> bool:
+        """Whether the value can be an untranslated `"cuda"` once its literals are ported."""
+        return Kind.OUTSIDE in self.kinds or any(_is_held(*found) for found in self.literals)
+
+
+def judge(file: PythonFile, literal: Literal) -> Judgement:
+    """What to do with a device literal."""
+    return _judge(file.memo(Objects), Value(file, literal.node, fixed=True), file)
+
+
+def judge_stored(file: PythonFile, target: Value) -> Judgement:
+    """What to do with the values that are put in a parameter or an option."""
+    return _judge(file.memo(Objects), Stored(target), file)
+
+
+def needs_translating(file: PythonFile, node: ast.expr) -> bool:
+    """Whether an expression may still say `cuda` once everything that can be ported is."""
+    objects = file.memo(Objects)
+    if is_a_tensors_device(objects, file, node):
+        return False
+    source = _Search(objects, []).origin(Value(file, node))
+    verdicts = (_judge(objects, Value(home, at.node, fixed=True), home).verdict for home, at in source.literals)
+    return Kind.OUTSIDE in source.kinds or any(verdict is not Verdict.PORT for verdict in verdicts)
+
+
+def is_torchs(file: PythonFile, node: ast.expr) -> bool:
+    """Whether an expression may be a device that torch or the runtime made."""
+    return Kind.TORCH in _Search(file.memo(Objects), []).origin(Value(file, node)).kinds
+
+
+def demands(file: PythonFile, literal: Literal) -> bool:
+    """Whether the literal is the device of a call that raised on a machine with no card, so that it still may."""
+    parent = file.parent(literal.node)
+    call = file.parent(parent) if isinstance(parent, ast.keyword) else parent
+    if not isinstance(call, ast.Call) or b"FakeTensor" in file.data:
+        return False
+    for holder in file.ancestors(call):
+        # The handler expects torch's own exception.
+        if isinstance(holder, ast.Try) and holder.handlers:
+            return False
+    keyword, method = getattr(parent, "arg", None), getattr(call.func, "attr", "")
+    if dotted := file.resolve(call.func):
+        is_torchs = dotted.startswith("torch.") and dotted.rpartition(".")[2] not in _NEVER_RAISE
+        return is_torchs and keyword == "device" and not dotted.startswith("torch.cuda.")
+    return (method == "to" and keyword in (None, "device")) or (method.startswith("new_") and keyword == "device")
+
+
+def _judge(objects: Objects, start: Value | Stored, home: PythonFile) -> Judgement:
+    search = _Search(objects, [start], home)
+    judgement = search.run().judgement()
+    if judgement.verdict is not Verdict.PORT:
+        return judgement
+    # Another file sees this value only from its own side, and may come to another verdict.
+    for file, literal in search.literals:
+        if file is not home and not _vendors.keeps(file, literal.node):
+            theirs = _Search(objects, [Value(file, literal.node, fixed=True)], file).run().judgement()
+            if theirs.verdict is not Verdict.PORT:
+                verdict = Verdict.UNSURE if theirs.verdict is Verdict.UNSURE else Verdict.CONFLICT
+                reason = f"it meets `{file.text(literal.node)}` in {_place(file, literal.node)}, which is not ported"
+                return judgement._replace(verdict=verdict, reason=reason)
+    return judgement
+
+
+class _Search:
+    def __init__(self, objects: Objects, start: Iterable[Lead], home: PythonFile | None = None) -> None:
+        self.literals: list[tuple[PythonFile, Literal]] = []
+        self._objects = objects
+        self._home = home or objects.home
+        self._facts: dict[Kind, str] = {}
+        self._outside: dict[ast.expr, None] = {}
+        self._only_vendors = False
+        self._pending = deque(start)
+        self._seen: set[tuple[type, Lead]] = set()
+
+    def run(self) -> _Search:
+        while self._pending:
+            lead = self._pending.popleft()
+            if (type(lead), lead) in self._seen:
+                continue
+            self._seen.add((type(lead), lead))
+            if isinstance(lead, Fact):
+                self._facts.setdefault(*lead)
+            elif len(self._seen) > _MOST_STEPS or len(_value_of(lead).shape) > MOST_NESTING:
+                self._facts.setdefault(Kind.ESCAPES, "")
+            elif isinstance(lead, Value):
+                self._pending += uses(self._objects, lead)
+            elif isinstance(lead, Stored):
+                self._pending += reads(self._objects, lead.value)
+            elif isinstance(lead, Met):
+                self._meet(lead.other)
+        return self
+
+    def origin(self, start: Value, found: list[Lead] | None = None) -> Origin:
+        """Search backwards. The facts and variables on the way are added to `found`."""
+        found = [] if found is None else found
+        literals = []
+        values = [start._replace(fixed=False)]
+        seen = set(values)
+        for value in values:
+            if literal := read_whole(value.file, value.node):
+                literals += [] if value.shape else [(value.file, literal)]
+                continue
+            for lead in sources(self._objects, value):
+                if not isinstance(lead, Source):
+                    found.append(lead)
+                elif len(lead.value.shape) > MOST_NESTING or len(seen) > _MOST_STEPS:
+                    found.append(Fact(Kind.OUTSIDE))
+                elif lead.value not in seen:
+                    seen.add(lead.value)
+                    values.append(lead.value)
+        return Origin(frozenset(lead.kind for lead in found if isinstance(lead, Fact)), tuple(literals))
+
+    def _meet(self, other: Value) -> None:
+        found: list[Lead] = []
+        source = self.origin(other, found)
+        self.literals += source.literals
+        if not other.fixed:
+            # A parameter is compared with all sorts of things. They tell what it is, but do not share its fate.
+            self._pending += (lead for lead in found if isinstance(lead, Fact))
+        elif Kind.TORCH in source.kinds and not source.may_say_cuda and not source.literals:
+            self._pending.append(Fact(Kind.TORCH))
+        else:
+            self._pending += found
+            self._pending += (Value(file, literal.node) for file, literal in source.literals)
+            self._note_subject(other, source)
+
+    def _note_subject(self, other: Value, source: Origin) -> None:
+        if other.shape not in ((), (Step(ITEM),)) or not source.may_say_cuda or not isinstance(other.node, ast.expr):
+            return
+        if Kind.OUTSIDE not in source.kinds and all(_vendors.keeps(file, at.node) for file, at in source.literals):
+            self._only_vendors = True
+        elif other.file is self._home:
+            self._outside[other.node] = None
+        elif not is_a_tensors_device(self._objects, other.file, other.node):
+            reason = f"{_place(other.file, other.node)} compares it with a value that nothing translates"
+            self._facts.setdefault(Kind.RIGID, reason)
+
+    def judgement(self) -> Judgement:
+        facts, outside = self._facts, tuple(self._outside)
+        is_device = Kind.TORCH in facts or Kind.NAMED in facts
+        if self._only_vendors:
+            return Judgement(Verdict.KEEP)
+        if Kind.FOREIGN in facts:
+            if Kind.TORCH not in facts:
+                return Judgement(Verdict.KEEP)
+            return Judgement(Verdict.CONFLICT, f"torch shares the value with {facts[Kind.FOREIGN]}")
+        if is_device and Kind.RIGID in facts:
+            return Judgement(Verdict.CONFLICT, facts[Kind.RIGID])
+        if Kind.UNKNOWN in facts and (is_device or not facts.keys() & {Kind.LABEL, Kind.FIELD}):
+            return Judgement(
+                Verdict.UNSURE, f"it goes to {facts[Kind.UNKNOWN]}, which may not be built on torch", outside
+            )
+        if Kind.TORCH in facts or (is_device and self._names_can_be_trusted()):
+            return Judgement(Verdict.PORT, outside=outside)
+        is_text = Kind.TEXT in facts and Kind.ESCAPES not in facts
+        if not is_device and (is_text or Kind.LABEL in facts or Kind.FIELD in facts):
+            return Judgement(Verdict.KEEP)
+        return Judgement(Verdict.UNSURE, "it is never seen to reach torch", outside)
+
+    def _names_can_be_trusted(self) -> bool:
+        """Whether something that is called a device, and is seen to reach no library, is torch's."""
+        imports = imported_by(self._home.data)
+        if imports & OWN_DEVICES:
+            return bool(imports & BUILT_ON_TORCH) and Kind.ESCAPES not in self._facts
+        return bool(imports & BUILT_ON_TORCH) or self._objects.uses_torch()
+
+
+def _value_of(lead: Value | Stored | Met | Source) -> Value:
+    return lead if isinstance(lead, Value) else lead[0]
+
+
+def _is_held(file: PythonFile, literal: Literal) -> bool:
+    """Whether a literal stays whatever its verdict: it is one vendor's, or its line tells Porter to leave it."""
+    start = file.span(literal.node)[0]
+    rest_of_line = file.data[start:].partition(b"\n")[0] if b"porter:" in file.data else b""
+    return b"porter:" in rest_of_line or _vendors.keeps(file, literal.node)
+
+
+def _place(file: PythonFile, node: ast.AST) -> str:
+    return f"{file.path.removeprefix(file.project.root).lstrip('/')}:{getattr(node, 'lineno', 1)}"

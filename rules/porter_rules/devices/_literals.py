@@ -1,0 +1,125 @@
+"""Recognises the ways to write a CUDA device string, and respells them."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import NamedTuple
+
+from porter.rule import Edit, PythonFile
+
+_CUDA = "cuda"
+_TEMPLATE = r"cuda(:([\d,]*|%(\(\w+\))?[dis]|\{\w*(:d)?\}))?"
+
+
+class Literal(NamedTuple):
+    """`"cuda"`, or an expression that spells `"cuda:..."`."""
+
+    node: ast.expr
+    """The whole expression, such as `"cuda:%d" % rank`."""
+    text: ast.Constant | ast.JoinedStr
+    """The string that starts with `cuda`."""
+    index: int | ast.expr | None = None
+    """The card, where the expression names exactly one."""
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether this is `"cuda"` with nothing after it."""
+        return _constant(self.text) == _CUDA
+
+
+def read(file: PythonFile, node: ast.AST) -> Literal | None:
+    """The device literal whose string is `node`, if it is one."""
+    if isinstance(node, ast.JoinedStr) and _constant(node) is None:
+        return _read_f_string(node)
+    text = _constant(node)
+    if text is None or not text.startswith(_CUDA) or not re.fullmatch(_TEMPLATE, text):
+        return None
+    assert isinstance(node, ast.Constant | ast.JoinedStr)
+    card = text.partition(":")[2]
+    if re.fullmatch(r"0|[1-9]\d*", card, re.ASCII):
+        return Literal(node, node, int(card))
+    parent = file.parent(node)
+    match parent:
+        case ast.BinOp(op=ast.Add(), left=left, right=right) if left is node and text == "cuda:":
+            return Literal(parent, node, _unwrapped(file, right))
+        case ast.BinOp(op=ast.Mod(), left=left, right=right) if left is node and card in ("%d", "%i", "%s"):
+            only = right.elts[0] if isinstance(right, ast.Tuple) and len(right.elts) == 1 else right
+            return Literal(parent, node, _argument(only))
+        case ast.Attribute(attr="format") if card in ("{}", "{0}", "{:d}", "{0:d}"):
+            call = file.parent(parent)
+            if isinstance(call, ast.Call) and call.func is parent and len(call.args) == 1 and not call.keywords:
+                return Literal(call, node, _argument(call.args[0]))
+    return Literal(node, node)
+
+
+def read_whole(file: PythonFile, node: ast.AST) -> Literal | None:
+    """The device literal whose whole expression is `node`, if it is one."""
+    match node:
+        case ast.BinOp(left=text) | ast.Call(func=ast.Attribute(value=text)):
+            literal = read(file, text)
+        case _:
+            literal = read(file, node)
+    return literal if literal and literal.node is node else None
+
+
+def respell(file: PythonFile, literal: Literal, device_type: str, *, demand: bool = False) -> list[Edit]:
+    """The edits that make a literal name the stack's device. `device_type` is the code that stands for `"cuda"`.
+
+    With `demand`, the new code raises where there is no card.
+    """
+    runtime = file.runtime
+    is_narrowed = device_type != f"{runtime}.DEVICE_TYPE"
+    if literal.is_bare:
+        return [file.replace(literal.node, f"{runtime}.device()" if demand and not is_narrowed else device_type)]
+    helper = f"{runtime}.device" if demand else f"{runtime}.card"
+    if isinstance(literal.index, int) and not is_narrowed:
+        return [file.replace(literal.node, f"{helper}({literal.index})")]
+    if isinstance(literal.index, ast.expr) and not is_narrowed:
+        (start, end), (left, right) = file.span(literal.node), file.span(literal.index)
+        if b"#" not in file.data[start:left] + file.data[right:end]:
+            space = " " if file.data[start - 1 : start].isalnum() else ""
+            return [file.replace((start, left), f"{space}{helper}("), file.replace((right, end), ")")]
+    return [file.replace(literal.text, _with_prefix(file, literal.text, device_type))]
+
+
+def _with_prefix(file: PythonFile, node: ast.Constant | ast.JoinedStr, device_type: str) -> str:
+    """The string with `device_type` in place of its first four letters."""
+    source = file.text(node)
+    spelt = re.match(r"(?s)([fFrRuU]{0,2})('''|\"\"\"|'|\")cuda(.*)", source)
+    if not spelt:
+        return f"({device_type} + ({source})[{len(_CUDA)}:])"
+    prefix, quote, rest = spelt.groups()
+    if "(" in device_type or ("f" not in prefix.lower() and "{" in rest):
+        binds_tighter = isinstance(file.parent(node), ast.Attribute | ast.BinOp | ast.Subscript)
+        joined = f"{device_type} + {prefix}{quote}{rest}"
+        return f"({joined})" if binds_tighter else joined
+    return f"{prefix if 'f' in prefix.lower() else 'f'}{quote}{{{device_type}}}{rest}"
+
+
+def _read_f_string(node: ast.JoinedStr) -> Literal | None:
+    match node.values:
+        case [ast.Constant(value="cuda:"), ast.FormattedValue(value=value, conversion=-1, format_spec=spec)]:
+            return Literal(node, node, _argument(value) if spec is None or _constant(spec) == "d" else None)
+        case [ast.Constant(value="cuda:"), *rest] if not any(" " in (_constant(part) or "") for part in rest):
+            return Literal(node, node)
+    return None
+
+
+def _constant(node: ast.AST) -> str | None:
+    match node:
+        case ast.Constant(value=str(text)) | ast.JoinedStr(values=[ast.Constant(value=str(text))]):
+            return text
+    return None
+
+
+def _argument(node: ast.expr) -> ast.expr | None:
+    """`node`, if it can stand alone between a call's parentheses."""
+    return None if isinstance(node, ast.Tuple | ast.Starred | ast.Dict | ast.Yield | ast.YieldFrom) else node
+
+
+def _unwrapped(file: PythonFile, node: ast.expr) -> ast.expr | None:
+    match node:
+        case ast.Call(func=function, args=[value], keywords=[]) if file.resolve(function) == "builtins.str":
+            return _argument(value)
+    return _argument(node)

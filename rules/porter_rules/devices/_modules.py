@@ -1,0 +1,160 @@
+"""Follows names from one of the project's modules into the others."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from porter.errors import FileError
+from porter.rule import Binding, PythonFile
+
+from ._foreign import OWN_DEVICES
+from ._libraries import BUILT_ON_TORCH, Library, kind_of
+
+_MOST_READERS = 12
+"""How many other modules are searched for the uses of one name."""
+_MOST_HOPS = 6
+
+
+class Definition(NamedTuple):
+    """A binding, and the module that it is in."""
+
+    file: PythonFile
+    binding: Binding
+
+
+def imported_by(data: bytes) -> frozenset[str]:
+    """The top-level packages that a module's source imports."""
+    lines = re.findall(rb"(?:^|\n|;|:)[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", data)
+    names = (name for source, listed in lines for name in (source or listed).split(b","))
+    return frozenset(re.split(rb"[.\s]", name.strip())[0].decode() for name in names)
+
+
+class Modules:
+    """The project as one file sees it. That file is `home` as it is now, and the others are as they are stored."""
+
+    def __init__(self, home: PythonFile) -> None:
+        self.home = home
+        self._project = home.project
+
+    def definitions(self, file: PythonFile, node: ast.AST) -> list[Definition]:
+        """Where the project gives a value to a name or to a module's attribute, past any imports."""
+        if isinstance(node, ast.Name):
+            bindings = file.bindings(node)
+            return self._past_imports(file, bindings, 0) if bindings else self._starred(file, node.id, 0)
+        dotted = file.resolve(node, aliases=False)
+        return self._named(file, dotted, 0) if dotted else []
+
+    def is_own(self, file: PythonFile, dotted: str) -> bool:
+        """Whether an imported name comes from the project."""
+        return dotted.startswith(".") or self._locate(file, dotted) is not None
+
+    def importers(self, file: PythonFile, name: str) -> Iterator[tuple[PythonFile, ast.expr]]:
+        """The expressions in other modules that mean the global `name` of `file`."""
+        folder, module = os.path.split(os.path.splitext(file.path)[0])
+        stem = re.escape(os.path.basename(folder) if module == "__init__" else module)
+        imports = rf"import(?:\s*\([^)]*|[^\n]*)\b{name}\b|{stem}(?:\.{name}\b| +as | +import +\*)"
+        for other in self._holding(name, imports, file):
+            aliases = [n.asname for n in other.nodes_with(name) if isinstance(n, ast.alias) and n.name == name]
+            for spelling in dict.fromkeys([name, *filter(None, aliases)]):
+                for node in other.nodes_with(spelling):
+                    if not isinstance(node, ast.Name | ast.Attribute) or not isinstance(node.ctx, ast.Load):
+                        continue
+                    if spelling == (node.id if isinstance(node, ast.Name) else node.attr) and any(
+                        found.file is file and found.binding.scope is file.tree
+                        for found in self.definitions(other, node)
+                    ):
+                        yield other, node
+
+    def readers(self, file: PythonFile, attribute: str, *, foreign_only: bool) -> Iterator[PythonFile]:
+        """The other modules that read an attribute of this name."""
+        return self._holding(attribute, rf"\.{attribute}\b", file, foreign_only)
+
+    def definers(self, method: str) -> list[PythonFile]:
+        """The modules that define a method of this name."""
+        others = self._holding(f"def {method}", rf"def {method}\(\s*self\b", self.home)
+        return [self.home, *others]
+
+    def uses_torch(self) -> bool:
+        """Whether any module of the project imports torch, or a library that is built on it."""
+        paths = self._project.files("python")
+        return self._project.memo(
+            "devices.uses_torch", lambda: any(self._imports(path) & BUILT_ON_TORCH for path in paths)
+        )
+
+    def _holding(self, word: str, pattern: str, file: PythonFile, foreign_only: bool = False) -> Iterator[PythonFile]:
+        def search() -> list[str]:
+            sources = ((path, self._project.read(path) or b"") for path in self._project.files("python"))
+            found = [path for path, data in sources if word.encode() in data and re.search(pattern.encode(), data)]
+            foreign = [path for path in found if self._imports(path) & OWN_DEVICES]
+            return foreign if foreign_only else list(dict.fromkeys([*foreign, *found]))
+
+        paths = self._project.memo(("devices.holding", pattern, foreign_only), search)
+        others = [path for path in paths if path != file.path]
+        return filter(None, map(self._open, others[:_MOST_READERS]))
+
+    def _imports(self, path: str) -> frozenset[str]:
+        return self._project.memo(("devices.imports", path), lambda: imported_by(self._project.read(path) or b""))
+
+    def _open(self, path: str) -> PythonFile | None:
+        def parse() -> PythonFile | None:
+            try:
+                data = (self._project.read(path) or b"").decode("utf-8-sig").encode()
+                file = PythonFile(data, path, "python", self.home.options, self._project)
+                return file if file.tree else None
+            except (FileError, UnicodeDecodeError):
+                return None
+
+        return self.home if path == self.home.path else self._project.memo(("devices.module", path), parse)
+
+    def _past_imports(self, file: PythonFile, bindings: list[Binding], hops: int) -> list[Definition]:
+        found = []
+        for binding in bindings:
+            found += self._named(file, binding.imported, hops + 1) if binding.imported else [Definition(file, binding)]
+        return found
+
+    def _named(self, file: PythonFile, dotted: str, hops: int) -> list[Definition]:
+        path, rest = (self._locate(file, dotted) if hops < _MOST_HOPS else None) or ("", [])
+        other = self._open(path) if len(rest) == 1 else None
+        if other is None:
+            return []
+        bindings = other.scopes.table(other.tree).get(rest[0])
+        return self._past_imports(other, bindings, hops) if bindings else self._starred(other, rest[0], hops)
+
+    def _starred(self, file: PythonFile, name: str, hops: int) -> list[Definition]:
+        stars = file.scopes.table(file.tree).get("*", [])
+        return [found for star in stars for found in self._named(file, f"{star.imported}"[:-1] + name, hops + 1)]
+
+    def _locate(self, file: PythonFile, dotted: str) -> tuple[str, list[str]] | None:
+        """The file of the longest leading part of `dotted` that is one of the project's modules, and the rest."""
+        parts = dotted.lstrip(".").split(".")
+        level = len(dotted) - len(dotted.lstrip("."))
+        if level:
+            folders = [os.path.normpath(os.path.join(file.path, *[os.pardir] * level))]
+        elif parts[0] == "torch" or kind_of(dotted) not in (Library.TORCH, Library.UNKNOWN):
+            return None
+        else:
+            folders = self._search_path(file, parts[0])
+        for folder in folders:
+            for count in range(len(parts), -1 if level else 0, -1):
+                base = os.path.join(folder, *parts[:count])
+                for path in (os.path.join(base, "__init__.py"), f"{base}.py"):
+                    if self._project.exists(path):
+                        return path, parts[count:]
+        return None
+
+    def _search_path(self, file: PythonFile, package: str) -> list[str]:
+        """The folders from which a project's scripts and packages usually import each other."""
+        root, folder = self._project.root, os.path.dirname(file.path)
+        folders = [folder]
+        while len(folder) > len(root):
+            folders.append(folder := os.path.dirname(folder))
+        if os.path.basename(root) == package:
+            folders.append(os.path.dirname(root))
+        if kind_of(package) is Library.TORCH:
+            # A package's own `timm.py` does not hide the library.
+            folders = [path for path in folders if not self._project.exists(os.path.join(path, "__init__.py"))]
+        return [*folders, *(os.path.join(root, name) for name in ("src", "python", "lib"))]

@@ -1,0 +1,201 @@
+"""Works out what a call calls, which library made an object, and who reads an attribute."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from porter.rule import PythonFile
+
+from .._vendor_tests import identifier
+from ._libraries import Library, kind_of, names_device, names_settings
+from ._modules import Modules
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_MOST_STEPS = 8
+_MOST_NAMESAKES = 3
+
+
+class Class(NamedTuple):
+    """One of the project's classes."""
+
+    file: PythonFile
+    node: ast.ClassDef
+
+
+class Callee(NamedTuple):
+    """One of the project's functions, or a class whose fields are its parameters."""
+
+    file: PythonFile
+    node: Function | ast.ClassDef
+    bound: bool = False
+    """The call does not pass the first parameter."""
+
+    def parameter(self, slot: int | str) -> ast.arg | ast.Name | None:
+        """The parameter or field that takes the argument with this position or keyword."""
+        by_name: list[ast.arg | ast.Name]
+        if isinstance(self.node, ast.ClassDef):
+            fields = (item.target for item in self.node.body if isinstance(item, ast.AnnAssign))
+            by_name = by_position = [field for field in fields if isinstance(field, ast.Name)]
+        else:
+            by_position = [*self.node.args.posonlyargs, *self.node.args.args][self.bound :]
+            by_name = [*self.node.args.args, *self.node.args.kwonlyargs]
+        if isinstance(slot, int):
+            return by_position[slot] if slot < len(by_position) else None
+        return next((found for found in by_name if name_of(found) == slot), None)
+
+
+def name_of(node: ast.AST) -> str:
+    """The name of a parameter or definition, or the last name in an expression."""
+    if isinstance(node, ast.arg):
+        return node.arg
+    return node.name if isinstance(node, Function | ast.ClassDef) else identifier(node)
+
+
+def class_around(file: PythonFile, node: ast.AST) -> ast.ClassDef | None:
+    """The nearest class that holds `node`."""
+    return next((parent for parent in file.ancestors(node) if isinstance(parent, ast.ClassDef)), None)
+
+
+def is_self(node: ast.AST) -> bool:
+    """Whether `node` is `self` or `cls`."""
+    return isinstance(node, ast.Name) and node.id in ("self", "cls")
+
+
+def is_super(node: ast.AST) -> bool:
+    """Whether `node` is a call of `super`."""
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super"
+
+
+def attributes(file: PythonFile, name: str, context: type, within: ast.AST | None = None) -> Iterator[ast.Attribute]:
+    """The loads or stores of any object's attribute `name`."""
+    for node in file.nodes_with(name, within):
+        if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, context):
+            yield node
+
+
+def assigned(file: PythonFile, target: ast.AST) -> ast.expr | None:
+    """The value of the plain assignment to `target`."""
+    statement = file.parent(target)
+    return statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else None
+
+
+class Objects(Modules):
+    """The project's classes and calls. An object is known by its constructor or its annotation."""
+
+    def callees(self, file: PythonFile, function: ast.expr) -> list[Callee]:
+        """The project's functions that a call of `function` may run."""
+        found = []
+        for home, binding in self.definitions(file, function):
+            if isinstance(binding.node, Function):
+                found.append(Callee(home, binding.node))
+            elif isinstance(binding.node, ast.ClassDef):
+                lineage = self.lineage(Class(home, binding.node))
+                found += _method(lineage, "__init__") or [Callee(*owner) for owner in lineage if _has_fields(owner)]
+        if found or not isinstance(function, ast.Attribute):
+            return found
+        owner = self.class_of(file, function.value)
+        methods = _method(self.lineage(owner)[is_super(function.value) :], function.attr) if owner else []
+        if any(isinstance(binding.node, ast.ClassDef) for _, binding in self.definitions(file, function.value)):
+            return [method._replace(bound=_is_decorated(method, "classmethod")) for method in methods]
+        return methods
+
+    def namesakes(self, function: ast.expr) -> list[Callee]:
+        """The methods that a call on an object of unknown class may run, if the project has few of that name."""
+        if not isinstance(function, ast.Attribute):
+            return []
+        nodes = ((file, node) for file in self.definers(function.attr) for node in file.nodes_with(function.attr))
+        methods = [
+            Callee(file, node, bound=True)
+            for file, node in nodes
+            if isinstance(node, Function) and node.name == function.attr and isinstance(file.parent(node), ast.ClassDef)
+        ]
+        return methods if len(methods) <= _MOST_NAMESAKES else []
+
+    def class_of(self, file: PythonFile, node: ast.expr, steps: int = 0) -> Class | None:
+        """The project's class that `node` is, or is an instance of."""
+        if is_self(node) or is_super(node):
+            around = class_around(file, node)
+            return Class(file, around) if around else None
+        for home, binding in self.definitions(file, node):
+            if isinstance(binding.node, ast.ClassDef):
+                return Class(home, binding.node)
+        makers = self._makers(file, node) if steps < _MOST_STEPS else []
+        return self.class_of(*makers[0], steps + 1) if len(makers) == 1 else None
+
+    def lineage(self, start: Class) -> list[Class]:
+        """A class, and then its bases that the project defines."""
+        found = [start]
+        for file, node in found:
+            for base in node.bases:
+                for home, binding in self.definitions(file, base):
+                    if isinstance(binding.node, ast.ClassDef) and Class(home, binding.node) not in found:
+                        found.append(Class(home, binding.node))
+        return found
+
+    def library_of(self, file: PythonFile, node: ast.expr, steps: int = 0) -> str | None:
+        """The dotted name in a library that `node` means or was made by. None for the project's own and the unknown."""
+        if dotted := file.resolve(node):
+            if not self.is_own(file, dotted):
+                return None if dotted in ("builtins.super", "builtins.getattr") else dotted
+        elif isinstance(node, ast.Name) and not file.bindings(node) and not self.definitions(file, node):
+            stars = [str(star.imported) for star in file.scopes.table(file.tree).get("*", [])]
+            return stars[0] if len(stars) == 1 and not self.is_own(file, stars[0]) else None
+        if steps == _MOST_STEPS:
+            return None
+        makers = self._makers(file, node)
+        if not makers and isinstance(node, ast.Attribute | ast.Subscript):
+            makers = [(file, node.value)]
+        if not makers and (owner := self.class_of(file, node)):
+            bases = [(home, base) for home, parent in self.lineage(owner) for base in parent.bases]
+            libraries = filter(None, (self.library_of(*base, steps + 1) for base in bases))
+            return next((name for name in libraries if kind_of(name) in (Library.FOREIGN, Library.UNKNOWN)), None)
+        names = [self.library_of(*maker, steps + 1) for maker in makers]
+        return names[0] if len({name and name.partition(".")[0] for name in names}) == 1 else None
+
+    def loads(self, file: PythonFile, name: str, owner: Class | None) -> Iterator[tuple[PythonFile, ast.Attribute]]:
+        """The reads of attribute `name` of a class's instances, or with no class, of parsed arguments or settings."""
+        for home in (file, *self.readers(file, name, foreign_only=names_device(name))):
+            for node in attributes(home, name, ast.Load):
+                if self._may_hold(home, node.value, owner):
+                    yield home, node
+
+    def _may_hold(self, file: PythonFile, node: ast.expr, owner: Class | None) -> bool:
+        # Every tensor has a `device`, so the attribute's name alone proves nothing.
+        known = self.class_of(file, node) if owner else None
+        if owner and known:
+            return owner in self.lineage(known) or known in self.lineage(owner)
+        if owner and not _has_fields(owner) and not names_settings(owner.node.name):
+            return False
+        return names_settings(identifier(node))
+
+    def _makers(self, file: PythonFile, node: ast.expr) -> list[tuple[PythonFile, ast.expr]]:
+        """The expressions one step nearer to where an object comes from."""
+        if isinstance(node, ast.Call):
+            return [(file, node.func)]
+        values: list[tuple[PythonFile, ast.expr | None]] = []
+        if isinstance(node, ast.Attribute) and is_self(node.value):
+            stores = attributes(file, node.attr, ast.Store, class_around(file, node))
+            values = [(file, assigned(file, store)) for store in stores if is_self(store.value)]
+        for home, binding in self.definitions(file, node):
+            value = binding.node.annotation if isinstance(binding.node, ast.arg) else binding.value
+            values.append((home, value))
+        made = [(home, value) for home, value in values if value and not isinstance(value, ast.Constant)]
+        return made if all(value for _, value in values) else []
+
+
+def _method(lineage: list[Class], name: str) -> list[Callee]:
+    for file, node in lineage:
+        methods = [Callee(file, item) for item in node.body if isinstance(item, Function) and item.name == name]
+        if methods:
+            return [method._replace(bound=not _is_decorated(method, "staticmethod")) for method in methods]
+    return []
+
+
+def _is_decorated(method: Callee, decorator: str) -> bool:
+    return any(identifier(item) == decorator for item in method.node.decorator_list)
+
+
+def _has_fields(owner: Class) -> bool:
+    return any(isinstance(item, ast.AnnAssign) for item in owner.node.body)

@@ -1,0 +1,55 @@
+"""What every device rule checks before it speaks, and the edit that they share."""
+
+import ast
+
+from porter.rule import Edit, PythonFile
+
+from .. import _vendors
+from ._foreign import OWN_DEVICES
+from ._libraries import Library, kind_of
+from ._modules import imported_by
+from ._objects import Objects
+
+_KERNEL_LANGUAGES = ("triton.", "numba.", "cutlass.", "tilelang.", "warp.", "taichi.")
+_KERNEL_DECORATORS = ("jit", "njit", "kernel", "func", "prim_func")
+
+
+def is_off_limits(file: PythonFile, node: ast.AST) -> bool:
+    """Whether `node` is one vendor's own code, or in a kernel, whose compiler cannot call the runtime."""
+    child = node
+    for parent in file.ancestors(node):
+        if isinstance(parent, ast.FunctionDef) and isinstance(child, ast.stmt):
+            names = (file.resolve(getattr(item, "func", item)) or "" for item in parent.decorator_list)
+            if any(name.startswith(_KERNEL_LANGUAGES) and name.endswith(_KERNEL_DECORATORS) for name in names):
+                return True
+        child = parent
+    return _vendors.keeps(file, node)
+
+
+def is_no_tensor(file: PythonFile, receiver: ast.expr) -> bool:
+    """Whether an object is a library's module, or was made by a library that has devices of its own."""
+    objects = file.memo(Objects)
+    dotted = file.resolve(receiver, aliases=False)
+    if dotted and not dotted.startswith("builtins.") and not objects.is_own(file, dotted):
+        return "." not in dotted or kind_of(dotted) is not Library.UNKNOWN
+    return file.memo(_imports_foreign) and kind_of(objects.library_of(file, receiver) or "") is Library.FOREIGN
+
+
+def _imports_foreign(file: PythonFile) -> bool:
+    return not imported_by(file.data).isdisjoint(OWN_DEVICES)
+
+
+def is_annotation(file: PythonFile, node: ast.AST) -> bool:
+    """Whether `node` is in a `Literal[...]`, which is a type and no value."""
+    subscripts = (parent for parent in file.ancestors(node) if isinstance(parent, ast.Subscript))
+    return any(file.text(subscript.value).endswith("Literal") for subscript in subscripts)
+
+
+def translated(file: PythonFile, node: ast.expr) -> Edit:
+    """The edit that sends an expression through `prt.translate`.
+
+    It replaces the whole expression, so that when two literals ask for it at once, only one has its way.
+    """
+    text = file.text(node)
+    is_bare_yield = isinstance(node, ast.Yield | ast.YieldFrom) or (isinstance(node, ast.Tuple) and text[0] != "(")
+    return file.replace(node, f"{file.runtime}.translate({f'({text})' if is_bare_yield else text})")

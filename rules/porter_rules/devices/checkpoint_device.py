@@ -1,0 +1,77 @@
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from .. import RUNTIME_TARGETS
+
+_MESSAGE = "`torch.load` puts a CUDA checkpoint's tensors back on CUDA"
+
+
+@python_rule(
+    "checkpoint-device",
+    targets=RUNTIME_TARGETS,
+    triggers=["torch.load", "th.load", "T.load", "import load"],
+    nodes=[ast.Call],
+    safety=Safety.SAFE,
+)
+def checkpoint_device(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
+    """Lets `torch.load` read a checkpoint that was saved on CUDA.
+
+    A checkpoint records each tensor's device, and loading raises where that device does not exist. The added map sends
+    card N to this stack's card N, and leaves CPU tensors on the CPU. On CUDA it is `None`, torch's default. A call
+    that already names one place for all tensors needs nothing.
+
+    Before:
+    ```python
+    import torch
+
+    state = torch.load("model.pt")
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    state = torch.load("model.pt", map_location=prt.map_location())
+    ```
+    Reported:
+    ```python
+    import torch
+
+    state = torch.load("model.pt", **options)
+    ```
+    """
+    if getattr(call.func, "attr", "load") != "load" or file.resolve(call.func) != "torch.load":
+        return
+    from . import _sites
+
+    named = [keyword.value for keyword in call.keywords if keyword.arg == "map_location"]
+    given = next(iter([*named, *call.args[1:2]]), None)
+    unpacked = [item.value for item in call.args if isinstance(item, ast.Starred)]
+    unpacked += [keyword.value for keyword in call.keywords if not keyword.arg]
+    if _sites.is_off_limits(file, call) or any(_names_a_location(file, mapping) for mapping in unpacked):
+        return
+    if given is None and unpacked:
+        remedy = "unless the unpacked arguments give `map_location`, pass `porter_runtime.map_location()` as that"
+        yield file.report(call, _MESSAGE, remedy)
+    elif given is None:
+        yield file.fix(call, _MESSAGE, file.add_argument(call, f"map_location={file.runtime}.map_location()"))
+    elif isinstance(given, ast.Constant) and given.value is None:
+        yield file.fix(call, _MESSAGE, file.replace(given, f"{file.runtime}.map_location()"))
+    elif _may_keep_cuda(file, given):
+        yield file.fix(call, _MESSAGE, file.wrap(given, f"{file.runtime}.map_location(", ")"))
+
+
+def _may_keep_cuda(file: PythonFile, given: ast.expr) -> bool:
+    """A map moves only the devices that it lists, and `None` moves none."""
+    values = [binding.value for binding in file.bindings(given)] if isinstance(given, ast.Name) else [given]
+    arms = [
+        arm for value in values for arm in ([value.body, value.orelse] if isinstance(value, ast.IfExp) else [value])
+    ]
+    return any(isinstance(arm, ast.Dict | ast.DictComp) or getattr(arm, "value", ...) is None for arm in arms)
+
+
+def _names_a_location(file: PythonFile, mapping: ast.expr) -> bool:
+    values = [binding.value for binding in file.bindings(mapping)] if isinstance(mapping, ast.Name) else [mapping]
+    return any(value and "map_location" in file.text(value) for value in values)

@@ -1,0 +1,45 @@
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from .. import RUNTIME_TARGETS
+
+
+@python_rule(
+    "device-argument",
+    targets=RUNTIME_TARGETS,
+    triggers=[".device(", "import device"],
+    nodes=[ast.Call],
+    safety=Safety.SAFE,
+)
+def device_argument(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
+    """Translates a value from a caller, a configuration or the environment where `torch.device` receives it.
+
+    No rule can rewrite the `device: cuda` of a YAML file, so it is translated when the program runs. A value whose
+    every source is in sight, and is ported there, is left as it is.
+
+    Before:
+    ```python
+    import torch
+
+    device = torch.device(config["device"])
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    device = torch.device(prt.translate(config["device"]))
+    ```
+    """
+    if getattr(call.func, "attr", "device") != "device" or file.resolve(call.func) != "torch.device":
+        return
+    named = [keyword.value for keyword in call.keywords if keyword.arg in ("type", "device")]
+    value = next(iter([*call.args, *named]), None)
+    if value is None or isinstance(value, ast.Constant | ast.Starred):
+        return
+    from . import _flow, _sites
+
+    if not _sites.is_off_limits(file, call) and _flow.needs_translating(file, value):
+        yield file.fix(value, "this value may say `cuda` when the program runs", _sites.translated(file, value))

@@ -1,0 +1,78 @@
+"""The `.cuda()` and `.is_cuda` of whichever stack is present."""
+
+import inspect
+import sys
+from typing import Any
+
+import torch
+
+from . import _names, backends
+from ._devices import card, require, translate
+from ._script import scripted_as
+
+_TYPE = _names.DEVICE_TYPE
+_NATIVE = backends.current().name == "cuda"
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+_INSTALLED = ("site-packages", "dist-packages")
+
+
+def _scripted_move(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.to(_names.DEVICE_TYPE)
+
+
+def _scripted_test(tensor: torch.Tensor) -> bool:
+    return bool(tensor.device.type == _names.DEVICE_TYPE)
+
+
+@scripted_as(_scripted_move)
+def to_device(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """`receiver.cuda(...)` on this stack. An object that is not torch's gets its own method."""
+    if _NATIVE:
+        if isinstance(receiver, (torch.Tensor, torch.nn.Module)):
+            require()
+        return receiver.cuda(*args, **kwargs) if args or kwargs else receiver.cuda()
+    if type(receiver) in _PLAIN or _only_knows_cuda(receiver):
+        return _move(receiver, *args, **kwargs)
+    return receiver.cuda(*args, **kwargs)
+
+
+def _only_knows_cuda(receiver: Any) -> bool:
+    """Whether the object's `cuda` method is torch's, or an installed library's wrapper of it that was not ported."""
+    method = receiver.cuda
+    owner = getattr(method, "__self__", None)
+    if not isinstance(owner, torch.Tensor | torch.nn.Module):
+        return _is_torchs(receiver)
+    # Not `unwrap`: an override that borrows torch's docstring with `functools.wraps` would lead to torch's own method.
+    function = getattr(method, "__func__", None)
+    if not inspect.isfunction(function) or function is torch.nn.Module.cuda:
+        return True
+    if any(value is sys.modules[__package__ or ""] for value in function.__globals__.values()):
+        return False
+    return any(folder in function.__code__.co_filename for folder in _INSTALLED)
+
+
+def _is_torchs(receiver: Any) -> bool:
+    """A storage or a packed sequence, say."""
+    return type(receiver).__module__.startswith("torch.")
+
+
+def _move(receiver: Any, device: Any = None, non_blocking: bool = False, **options: Any) -> Any:
+    require()
+    place = _TYPE if device is None else card(device) if isinstance(device, int) else translate(device)
+    if non_blocking:
+        options["non_blocking"] = True
+    if type(receiver).__name__.endswith("Storage"):
+        return receiver.to(device=torch.device(place), **options)
+    return receiver.to(place, **options)
+
+
+@scripted_as(_scripted_test)
+def on_device(receiver: Any) -> Any:
+    """`receiver.is_cuda` on this stack. An object that is not torch's answers for itself."""
+    if _NATIVE:
+        return receiver.is_cuda
+    if isinstance(receiver, torch.Tensor):
+        return receiver.device.type == _TYPE
+    if _is_torchs(receiver) and not isinstance(receiver, torch.nn.Module):
+        return (receiver.data if isinstance(receiver, tuple) else receiver).device.type == _TYPE  # type: ignore[attr-defined]
+    return receiver.is_cuda
