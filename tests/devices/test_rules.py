@@ -68,6 +68,7 @@ def test_exactly_the_marked_changes_are_made(source):
     ("source", "report"),
     [
         ("torch.load(path, **options)", "unpacked arguments"),
+        ('@torch.jit.script\ndef f(x):\n    with torch.autocast("cuda"):\n        return x @ x', "TorchScript"),
         ("torch.random.fork_rng(**options)", "unpacked arguments"),
         ('p.add_argument("--device", **options)', "untranslated"),
         ('import cupy\np.add_argument("--device")\nx.to(args.device)\ncupy.f(args.device)', "`cupy`"),

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from porter.rule import PythonFile
 
+from ._libraries import may_be_device
+
 
 class Step(NamedTuple):
     """One container around the value. `at` is its position or key, where that is known."""
@@ -109,6 +111,13 @@ class Fact(NamedTuple):
 
 Lead = Value | Stored | Met | Source | Fact
 """What one step of a search finds. A `Value` is where to go on from."""
+
+
+def has_labels(container: ast.AST | None) -> bool:
+    """Whether a list, tuple or set spells out a string that is no device."""
+    return any(
+        isinstance(text, str) and not may_be_device(text) for text in map(key_of, getattr(container, "elts", ()))
+    )
 
 
 def key_of(node: ast.AST | None) -> int | str | None:

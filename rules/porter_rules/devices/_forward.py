@@ -6,8 +6,24 @@ import ast
 from collections.abc import Iterator
 
 from ._arguments import passed
-from ._facts import ENTRY, ITEM, KEY, SAME_STRING, SEARCHES, SPLITS, Fact, Kind, Lead, Met, Step, Stored, Value, key_of
-from ._libraries import may_be_device, names_device
+from ._facts import (
+    ENTRY,
+    ITEM,
+    KEY,
+    SAME_STRING,
+    SEARCHES,
+    SPLITS,
+    Fact,
+    Kind,
+    Lead,
+    Met,
+    Step,
+    Stored,
+    Value,
+    has_labels,
+    key_of,
+)
+from ._libraries import names_device
 from ._objects import Function, Objects, name_of
 
 _LOOKS_FOR = {KEY: ("get", "pop", "setdefault"), ITEM: ("count", "index", "remove")}
@@ -66,8 +82,7 @@ def uses(objects: Objects, value: Value) -> Iterator[Lead]:
 
 def _contained(value: Value, parent: ast.expr) -> Iterator[Lead]:
     node = value.node
-    neighbours = map(key_of, getattr(parent, "elts", ()))
-    if not value.shape and any(isinstance(text, str) and not may_be_device(text) for text in neighbours):
+    if not value.shape and has_labels(parent):
         yield Fact(Kind.LABEL)
     match parent:
         case ast.Tuple(elts=items) if not any(isinstance(item, ast.Starred) for item in items):

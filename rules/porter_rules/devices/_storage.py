@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from porter.rule import PythonFile
 
-from ._facts import ENTRY, ITEM, KEY, Fact, Kind, Lead, Step, Stored, Value, key_of
+from ._facts import ENTRY, ITEM, KEY, Fact, Kind, Lead, Step, Stored, Value, has_labels, key_of
 from ._libraries import names_device
 from ._objects import Class, Function, Objects, attributes, name_of
 from ._options import read_option
@@ -21,6 +21,7 @@ def reads(objects: Objects, stored: Value) -> Iterator[Lead]:
     if names_device(name) and not (shape and shape[-1].kind == KEY):
         yield Fact(Kind.NAMED)
     if option:
+        yield from [Fact(Kind.LABEL)] if has_labels(option.setting("choices")) else []
         yield from _attribute(objects, stored, name, None)
     elif isinstance(target, ast.Tuple | ast.List):
         yield from _unpacked(stored, target.elts)

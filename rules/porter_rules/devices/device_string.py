@@ -78,6 +78,9 @@ def device_string(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Itera
     elif isinstance(file.parent(site), ast.MatchValue) and not _fits_a_pattern(file, literal):
         remedy = "a pattern cannot hold a call; test the value in a guard, as in `case x if x == prt.card(0)`"
         yield file.report(site, f"`{text}` matches CUDA only", remedy)
+    elif _is_scripted_autocast(file, site):
+        remedy = "TorchScript aborts on other stacks' autocast; enter `autocast` outside the scripted function"
+        yield file.report(site, "this `autocast` has no effect on other stacks", remedy)
     elif judgement.verdict is _flow.Verdict.UNSURE:
         message = f"`{text}` may be a torch device, but {judgement.reason}"
         remedy = "if it is one, use `porter_runtime.DEVICE_TYPE`; if not, add `# porter: ignore`"
@@ -104,6 +107,15 @@ def _fits_a_pattern(file: PythonFile, literal: Literal) -> bool:
     from .. import _vendors
 
     return literal.is_bare and not _vendors.besides(file, literal.text)
+
+
+def _is_scripted_autocast(file: PythonFile, node: ast.expr) -> bool:
+    holders = list(file.ancestors(node))
+    call = next((holder for holder in holders if isinstance(holder, ast.Call)), None)
+    if not call or not (file.resolve(call.func) or "").endswith(".autocast"):
+        return False
+    decorators = (item for holder in holders for item in getattr(holder, "decorator_list", ()))
+    return any((file.resolve(item) or "").startswith("torch.jit.script") for item in decorators)
 
 
 def _is_not_ours(file: PythonFile, node: ast.expr) -> bool:
