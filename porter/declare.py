@@ -53,7 +53,8 @@ def python_rule(
     """Declare a rule that is called with each node of a type in `nodes` that spans a trigger line.
 
     A trigger line holds one of `triggers` (case counts), or a name that an import or a plain alias on such a line
-    binds. With no triggers, every line is one. `safety` is the best that the rule's fixes can be.
+    binds. `"log_$"` must end a name, so `log_softmax` is no match. With no triggers, every line is one.
+    `safety` is the best that the rule's fixes can be.
     """
     return lambda check: Rule(name, tuple(targets), _words(triggers), safety, ("python",), check, tuple(nodes))
 

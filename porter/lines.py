@@ -4,6 +4,11 @@ from bisect import bisect_right
 from itertools import accumulate
 
 
+def is_word(byte: bytes) -> bool:
+    """Whether one byte can be part of a name."""
+    return byte.isalnum() or byte == b"_" or byte >= b"\x80"
+
+
 class Lines:
     """The lines of some bytes. LF, CRLF and CR end a line; a form feed does not."""
 
@@ -38,12 +43,15 @@ class Lines:
         line = self._data[self.start(offset) : self.end(offset)]
         return line[: len(line) - len(line.lstrip(b" \t\f"))].rpartition(b"\f")[2]
 
-    def holding(self, word: bytes) -> list[int]:
-        """The lines on which `word` stands, in order."""
+    def holding(self, word: bytes, *, starts: bool = False, ends: bool = False) -> list[int]:
+        """The lines on which `word` stands, in order. With `starts` or `ends`, no name may go on at that side."""
+        data = self._data
         found = []
-        at = self._data.find(word)
+        at = data.find(word)
         while at >= 0:
-            number = bisect_right(self.starts, at)
-            found.append(number)
-            at = self._data.find(word, self.starts[number])
+            end = at + len(word)
+            if not (starts and is_word(data[at - 1 : at])) and not (ends and is_word(data[end : end + 1])):
+                found.append(number := bisect_right(self.starts, at))
+                end = self.starts[number]
+            at = data.find(word, end)
         return found

@@ -7,6 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from ..findings import Edit, Finding, Safety
+from ..lines import is_word
 from . import strings
 
 if TYPE_CHECKING:
@@ -19,11 +20,6 @@ def skip(data: bytes, at: int, also: bytes = b"") -> int:
     """The offset past white space, comments and any of the characters in `also`."""
     match = re.compile(rb"(?:[\s\\" + re.escape(also) + rb"]|#[^\r\n]*)*").match(data, at)
     return match.end() if match else at
-
-
-def is_word(data: bytes) -> bool:
-    """Whether one byte can be part of a name."""
-    return data.isalnum() or data == b"_" or data >= b"\x80"
 
 
 def member_to_call(file: PythonFile, node: ast.Call | ast.Attribute, function: str, extra: str) -> list[Edit]:

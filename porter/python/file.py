@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import FileError
 from ..findings import Edit, Finding, Request
+from ..lines import is_word
 from ..source import Change, SourceFile
 from . import expressions, statements, strings
 from .imports import Imports, NeedsImport
@@ -16,7 +17,7 @@ from .parse import compile_fault, fragment
 from .scopes import Binding, Scopes
 from .sites import sites
 from .statements import ImportMove, Removal
-from .tree import Tree
+from .tree import Tree, only
 
 if TYPE_CHECKING:
     import libcst
@@ -81,15 +82,7 @@ class PythonFile(SourceFile):
     def lines_with(self, word: str) -> list[int]:
         """The lines that hold the whole word `word`."""
         if word not in self._word_lines:
-            data, spelt, is_word = self.data, word.encode(), expressions.is_word
-            found = self._word_lines[word] = []
-            at = data.find(spelt)
-            while at >= 0:
-                end = at + len(spelt)
-                if not is_word(data[at - 1 : at]) and not is_word(data[end : end + 1]):
-                    found.append(self.lines.number(at))
-                    end = self.lines.starts[found[-1]]
-                at = data.find(spelt, end)
+            self._word_lines[word] = self.lines.holding(word.encode(), starts=True, ends=True)
         return self._word_lines[word]
 
     def memo(self, analysis: Callable[[PythonFile], T]) -> T:
@@ -132,14 +125,13 @@ class PythonFile(SourceFile):
         start, end, data = super().replace(where, text)
         if isinstance(where, ast.expr):
             # `else"cuda"` and `"cuda"if` need no space, but a name in the string's place does.
-            is_word = expressions.is_word
             data = b" " * (is_word(self.data[start - 1 : start]) and is_word(data[:1])) + data
             data += b" " * (is_word(self.data[end : end + 1]) and is_word(data[-1:]))
         return Edit(start, end, data)
 
     def wrap(self, where: Any, before: str, after: str) -> list[Edit]:
         start = self.span(where)[0]
-        joins = expressions.is_word(self.data[start - 1 : start]) and before[:1].isidentifier()
+        joins = is_word(self.data[start - 1 : start]) and before[:1].isidentifier()
         return super().wrap(where, " " * joins + before, after)
 
     def member_to_call(self, node: ast.Call | ast.Attribute, function: str, extra: str = "") -> list[Edit]:
@@ -191,7 +183,9 @@ class PythonFile(SourceFile):
 
     def verify(self, original: SourceFile) -> None:
         assert isinstance(original, PythonFile)
-        fault = compile_fault(self.tree, self.data)
+        old = set(original.data.splitlines())
+        changed = [number for number, line in enumerate(self.data.splitlines(), 1) if line not in old]
+        fault = compile_fault(only(self.tree, changed), self.data)
         if fault and fault != compile_fault(original.tree, original.data):
             raise FileError(fault)
 

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..lines import Lines
-from .tree import Tree
+from .tree import BLOCKS, Tree
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _MAX_ALIASES = 8
 
 
@@ -142,7 +141,7 @@ class Scopes:
                 declared.update(dict.fromkeys(node.names, type(node)))
             yield from _bound_by(node, scope)
             if (hasattr(node, "body") or type(node) is ast.Match) and not isinstance(node, _DEFINITIONS):
-                for block in reversed(_BLOCKS):
+                for block in reversed(BLOCKS):
                     stack += reversed(getattr(node, block, ()))
         for node in self._tree.walk(scope, self._walrus_lines) if self._walrus_lines else ():
             if isinstance(node, ast.NamedExpr):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .scopes import imported_names
-from .tree import spans
+from .tree import first_line
 
 if TYPE_CHECKING:
     from ..declare import Rule
@@ -17,19 +18,34 @@ if TYPE_CHECKING:
 def sites(file: PythonFile, rules: Sequence[Rule], prefilter: bool) -> Iterator[tuple[Rule, ast.AST]]:
     """Each rule with each node of its types that spans one of its trigger lines."""
     triggers = _TriggerLines(file, rules if prefilter else ())
-    wanted: dict[type, list[tuple[Rule, list[int] | None]]] = {}
-    everywhere = False
-    union: set[int] = set()
-    for rule in rules:
-        lines = triggers.of(rule) if prefilter and rule.triggers else None
-        if set(rule.nodes) != {ast.Module}:
-            everywhere |= lines is None
-            union.update(lines or ())
+    # Each rule has a bit, which is set on its trigger lines.
+    wanted: dict[type, list[tuple[Rule, int]]] = {}
+    masks: dict[int, int] = {}
+    everywhere = 0
+    for index, rule in enumerate(rules):
+        bit = 1 << index
         for kind in rule.nodes:
-            wanted.setdefault(kind, []).append((rule, lines))
-    for node in file.syntax.walk(file.tree, None if everywhere else sorted(union)):
-        for rule, lines in wanted.get(type(node), ()):
-            if lines is None or spans(node, lines):
+            wanted.setdefault(kind, []).append((rule, bit))
+        if rule.nodes == (ast.Module,):
+            continue
+        if prefilter and rule.triggers:
+            for line in triggers.of(rule):
+                masks[line] = masks.get(line, 0) | bit
+        else:
+            everywhere |= bit
+    lines = sorted(masks)
+    node: Any
+    for node in file.syntax.walk(file.tree, None if everywhere else lines):
+        if (interested := wanted.get(type(node))) is None:
+            continue
+        mask = everywhere
+        if hasattr(node, "lineno"):
+            for line in lines[bisect_left(lines, first_line(node)) : bisect_right(lines, node.end_lineno)]:
+                mask |= masks[line]
+        else:
+            mask = -1
+        for rule, bit in interested:
+            if mask & bit:
                 yield rule, node
 
 
@@ -38,15 +54,17 @@ class _TriggerLines:
 
     def __init__(self, file: PythonFile, rules: Sequence[Rule]) -> None:
         self._file = file
-        self._words = {word: file.lines.holding(word) for word in {w for rule in rules for w in rule.triggers}}
+        self._words = {
+            word: file.lines.holding(word.removesuffix(b"$"), ends=word.endswith(b"$"))
+            for word in {word for rule in rules for word in rule.triggers}
+        }
         self._aliases: dict[int, list[str]] = {}
-        self._uses: dict[str, list[int]] = {}
         self._reach: dict[bytes, set[int]] = {}
         self._seen: set[int] = set()
         self._find_aliases({line for lines in self._words.values() for line in lines})
 
-    def of(self, rule: Rule) -> list[int]:
-        return sorted(set().union(*map(self._reached_by, rule.triggers)))
+    def of(self, rule: Rule) -> set[int]:
+        return set().union(*map(self._reached_by, rule.triggers))
 
     def _reached_by(self, word: bytes) -> set[int]:
         if word not in self._reach:
@@ -54,15 +72,10 @@ class _TriggerLines:
             fresh, followed = lines, set[str]()
             while names := {name for line in fresh & self._aliases.keys() for name in self._aliases[line]} - followed:
                 followed |= names
-                fresh = {line for name in names if word not in name.encode() for line in self._lines_with(name)}
+                fresh = {line for name in names if word not in name.encode() for line in self._file.lines_with(name)}
                 self._find_aliases(fresh)
                 lines |= fresh
         return self._reach[word]
-
-    def _lines_with(self, name: str) -> list[int]:
-        if name not in self._uses:
-            self._uses[name] = self._file.lines_with(name)
-        return self._uses[name]
 
     def _find_aliases(self, lines: set[int]) -> None:
         fresh = lines - self._seen

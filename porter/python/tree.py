@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,8 +10,19 @@ from ..lines import Lines
 from . import strings
 from .parse import parse
 
-_LEAVES = frozenset({"ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "kind", "type_comment", "level"})
-_FIELDS: dict[type, tuple[str, ...]] = {ast.Constant: (), ast.Global: (), ast.Nonlocal: ()}
+BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+"""The fields that hold a statement's statements."""
+
+_LEAVES = frozenset(
+    {"ctx", "op", "ops", "id", "attr", "arg", "name", "asname", "type_comment", "type_ignores"}
+    | {"level", "simple", "is_async", "is_lazy", "conversion", "str"}
+)
+_FIELDS: dict[type, tuple[str, ...]] = dict.fromkeys(
+    (ast.Constant, ast.Global, ast.Nonlocal, ast.MatchSingleton, ast.JoinedStr), ()
+)
+_BLOCKS: dict[type, tuple[str, ...]] = {ast.Lambda: (), ast.IfExp: ()}
+_UNPLACED = frozenset({ast.arguments, ast.comprehension, ast.withitem, ast.match_case})
+_DECORATED = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef})
 _MISPLACES_FIELDS = sys.version_info < (3, 12)
 _LONG = 12
 
@@ -43,16 +54,38 @@ class Tree:
     def walk(self, top: ast.AST, lines: Sequence[int] | None = None, *, statements: bool = False) -> list[ast.AST]:
         """`top` and the nodes below it that span one of the sorted `lines`, each after its parent.
 
-        The literal parts of an f-string are left out, and with `statements` so is every expression.
+        The literal parts of an f-string are left out, and with `statements` so is all but blocks of statements.
         """
+        # Most of a run's time outside the parser is spent here, so nothing is called that can be inlined.
         found = []
-        stack = [top]
+        stack: list[Any] = [top]
         parents = self._parents
+        wanted = [*lines, sys.maxsize] if lines is not None else None
+        tables = _BLOCKS if statements else _FIELDS
         while stack:
             node = stack.pop()
             found.append(node)
-            for child in reversed(self._children(node, lines)):
-                if not (statements and isinstance(child, ast.expr)):
+            kind = type(node)
+            fields = tables.get(kind)
+            if fields is None:
+                fields = tables[kind] = _fields_of(kind, statements)
+            if kind is ast.JoinedStr:
+                for child in self._parts(node):
+                    parents[child] = node
+                    stack.append(child)
+            for name in fields:
+                children = getattr(node, name)
+                if type(children) is not list:
+                    children = (children,)
+                elif wanted and len(children) > _LONG and len(wanted) < _LONG and name == "body":
+                    children = _statements_on(children, wanted[:-1])
+                for child in reversed(children):
+                    if child is None:
+                        continue
+                    if wanted and type(child) not in _UNPLACED:
+                        first = first_line(child) if type(child) in _DECORATED else child.lineno
+                        if wanted[bisect_left(wanted, first)] > child.end_lineno:
+                            continue
                     parents[child] = node
                     stack.append(child)
         return found
@@ -84,31 +117,10 @@ class Tree:
                     best = node
         return best
 
-    def _children(self, node: Any, lines: Sequence[int] | None) -> list[ast.AST]:
-        kind = type(node)
-        if kind is ast.JoinedStr:
-            if _MISPLACES_FIELDS and node not in self._placed:
-                self._place_fields(node)
-            return [part for part in node.values if type(part) is not ast.Constant]
-        fields = _FIELDS.get(kind)
-        if fields is None:
-            fields = _FIELDS[kind] = tuple(name for name in kind._fields if name not in _LEAVES)
-        children: list[Any] = []
-        for name in fields:
-            value = getattr(node, name)
-            if type(value) is not list:
-                if isinstance(value, ast.AST):
-                    children.append(value)
-            elif lines is not None and len(value) > _LONG and len(lines) == 1 and isinstance(value[0], ast.stmt):
-                index = bisect_left(value, lines[0], key=lambda statement: statement.end_lineno)
-                while index < len(value) and first_line(value[index]) <= lines[0]:
-                    children.append(value[index])
-                    index += 1
-            else:
-                children += [item for item in value if isinstance(item, ast.AST)]
-        if lines is None or (isinstance(node, ast.expr) and node.lineno == node.end_lineno):
-            return children
-        return [child for child in children if spans(child, lines)]
+    def _parts(self, node: ast.JoinedStr) -> list[ast.expr]:
+        if _MISPLACES_FIELDS and node not in self._placed:
+            self._place_fields(node)
+        return [part for part in reversed(node.values) if type(part) is not ast.Constant]
 
     def _place_fields(self, node: ast.JoinedStr) -> None:
         fields = [field for piece in strings.pieces(self._data, *self.span(node)) for field in piece.fields]
@@ -136,10 +148,34 @@ class Tree:
                     yield from self._holders(part.format_spec)
 
 
-def spans(node: Any, lines: Sequence[int]) -> bool:
-    """Whether a node covers one of the sorted `lines`. One with no position of its own always does."""
-    last = getattr(node, "end_lineno", None)
-    if last is None:
-        return True
-    index = bisect_left(lines, first_line(node) if isinstance(node, ast.stmt) else node.lineno)
-    return index < len(lines) and lines[index] <= last
+def _fields_of(kind: Any, statements: bool) -> tuple[str, ...]:
+    """The fields that hold nodes, last first."""
+    wanted = (name for name in kind._fields if (name in BLOCKS if statements else name not in _LEAVES))
+    leaves = {ast.ImportFrom: "module", ast.MatchMapping: "rest", ast.MatchClass: "kwd_attrs"}
+    return tuple(name for name in wanted if name != leaves.get(kind))[::-1]
+
+
+def _statements_on(block: list[ast.stmt], lines: Sequence[int]) -> list[ast.stmt]:
+    """The statements of a long block that span one of a few lines."""
+    found = []
+    index = 0
+    for line in lines:
+        index = bisect_left(block, line, index, key=lambda statement: statement.end_lineno or 0)
+        while index < len(block) and first_line(block[index]) <= line:
+            found.append(block[index])
+            index += 1
+    return found
+
+
+def only(node: Any, lines: Sequence[int]) -> Any:
+    """A copy of a module or class without the classes and functions that span none of the sorted `lines`."""
+    body = []
+    for statement in node.body:
+        if type(statement) not in _DECORATED:
+            body.append(statement)
+        elif bisect_left(lines, first_line(statement)) == bisect_right(lines, statement.end_lineno):
+            body.append(ast.copy_location(ast.Pass(), statement))
+        else:
+            body.append(only(statement, lines) if type(statement) is ast.ClassDef else statement)
+    twin = type(node)(**{name: getattr(node, name) for name in node._fields} | {"body": body})
+    return ast.copy_location(twin, node)

@@ -10,7 +10,7 @@ _MESSAGE = "`log_` rejects float64 on torch_musa below 2.11.0.post2"
 
 
 @python_rule(
-    "inplace-log", targets=RUNTIME_TARGETS, triggers=["log_"], nodes=[ast.Attribute, ast.Name], safety=Safety.SAFE
+    "inplace-log", targets=RUNTIME_TARGETS, triggers=["log_$"], nodes=[ast.Attribute, ast.Name], safety=Safety.SAFE
 )
 def inplace_log(node: ast.Attribute | ast.Name, file: PythonFile) -> Iterator[Finding]:
     """Sends `Tensor.log_()` and `torch.log_` through the runtime.
