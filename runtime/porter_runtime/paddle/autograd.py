@@ -105,13 +105,23 @@ class FunctionCtx:
     """What a `Function` keeps between its two passes."""
 
     needs_input_grad: tuple[bool, ...] = ()
-    saved_tensors: tuple[Tensor, ...] = ()
+    _saved: tuple[Tensor, ...] = ()
+    _versions: tuple[int, ...] | None = None
     _non_differentiable: tuple[Tensor, ...] = ()
     _dirty: tuple[Tensor, ...] = ()
     _materialize = True
 
     def save_for_backward(self, *tensors: Tensor) -> None:
-        self.saved_tensors = tensors
+        self._saved = tensors
+
+    def _current_versions(self) -> tuple[int, ...]:
+        return tuple(tensor.inplace_version for tensor in self._saved if tensor is not None)
+
+    @property
+    def saved_tensors(self) -> tuple[Tensor, ...]:
+        if self._versions not in (None, self._current_versions()):
+            raise RuntimeError("a tensor saved for the backward pass has been modified by an inplace operation")
+        return self._saved
 
     def mark_non_differentiable(self, *tensors: Tensor) -> None:
         self._non_differentiable = tensors
@@ -218,6 +228,7 @@ def _connected(backward: Callable[..., Any], ctx: FunctionCtx, args: Sequence[An
     for at in live:
         if any(outputs[at] is dirty for dirty in ctx._dirty):
             joined[at] = write(outputs[at], joined[at])
+    ctx._versions = ctx._current_versions()
     return tuple(joined.get(at, output) for at, output in enumerate(outputs))
 
 
@@ -249,6 +260,8 @@ def grad(
     _require_scalars(outputs, grad_outputs)
     unused = bool(allow_unused or materialize_grads)
     grads = paddle.grad(outputs, inputs, grad_outputs, retain_graph, create_graph, allow_unused=unused)
+    if not unused and any(one is None for one in grads):
+        raise RuntimeError("One of the differentiated Tensors appears to not have been used in the graph.")
     return tuple(
         (paddle.zeros_like(input) if materialize_grads else None)
         if one is None

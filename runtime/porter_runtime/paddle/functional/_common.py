@@ -1,17 +1,20 @@
 """Argument handling that the functions share."""
 
 from collections.abc import Callable, Iterable
+from functools import wraps
 from itertools import repeat
 from typing import Any
 
 import numpy as np
 import paddle
 
-from ..tensors.core import write
+from ..tensors.core import rebind, write
 
 Tensor = Any
 Size = Any
 """One int for all dimensions, or one for each."""
+
+_NATIVE = (paddle.float32, paddle.float64, paddle.complex64, paddle.complex128)
 
 
 def per_dim(value: Size, dims: int) -> list[int]:
@@ -62,8 +65,45 @@ def widened(input: Tensor) -> Tensor:
     return input.astype(paddle.float32) if input.dtype in (paddle.float16, paddle.bfloat16) else input
 
 
+def on_cpu(input: Tensor) -> bool:
+    """Whether `input` is an eager tensor in host memory."""
+    return isinstance(input, paddle.Tensor) and bool(input.place.is_cpu_place())
+
+
+def kernel(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Give `function` torch's `out=`, and the dtypes that Paddle has no kernel for: integers, and halves on the CPU."""
+
+    @wraps(function)
+    def call(*args: Any, out: Tensor | None = None, **kwargs: Any) -> Tensor:
+        first = next((value for value in (*args, *kwargs.values()) if isinstance(value, paddle.Tensor)), None)
+        wide = None if first is None or first.dtype in _NATIVE else _wider(first)
+        if first is None or wide is None:
+            result = function(*args, **kwargs)
+        else:
+
+            def widen(value: Any) -> Any:
+                return value.astype(wide) if isinstance(value, paddle.Tensor) and value.dtype == first.dtype else value
+
+            result = function(*map(widen, args), **{name: widen(value) for name, value in kwargs.items()})
+            # Integer results are truncated. The nudge keeps one that should be whole from falling short.
+            result = (result * (1 + 1e-12) if wide == paddle.float64 else result).astype(first.dtype)
+        if out is None:
+            return result
+        return write(out, result) if out.shape == result.shape else rebind(out, result)
+
+    return call
+
+
+def _wider(input: Tensor) -> Any:
+    if input.is_floating_point():
+        return paddle.float32 if on_cpu(input) else None
+    return paddle.float64
+
+
 def apply(function: Callable[[Tensor], Tensor], input: Tensor, inplace: bool) -> Tensor:
     """`function(input)`, written over `input` if `inplace`."""
+    if input.dtype not in _NATIVE and input.is_floating_point():
+        function = kernel(function)
     if not inplace:
         return function(input)
     # The backward pass may need the values that are about to be overwritten.

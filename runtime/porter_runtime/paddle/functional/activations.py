@@ -7,7 +7,7 @@ import paddle
 import paddle.nn.functional as native
 
 from .. import rng
-from ._common import Tensor, along, apply, choose
+from ._common import Tensor, along, apply, choose, kernel, on_cpu
 
 __all__ = """
     celu celu_ elu elu_ gelu glu gumbel_softmax hardshrink hardsigmoid hardswish hardtanh hardtanh_ leaky_relu
@@ -31,8 +31,9 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     if min_val > max_val:
         raise ValueError("min_val cannot be greater than max_val")
-    clip = native.hardtanh if input.is_floating_point() else paddle.clip
-    return apply(lambda x: clip(x, min_val, max_val), input, inplace)
+    if not input.is_floating_point():
+        return apply(lambda x: paddle.clip(x, int(min_val), int(max_val)), input, inplace)
+    return apply(lambda x: native.hardtanh(x, min_val, max_val), input, inplace)
 
 
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
@@ -43,6 +44,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
     return apply(lambda x: paddle.where(x > 0, x, x * negative_slope), input, inplace)
 
 
+@kernel
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     slope = weight.reshape([]) if weight.size == 1 else along(weight, 1, input.ndim)
     return paddle.where(input > 0, input, input * slope)
@@ -89,12 +91,14 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     return apply(lambda x: x * native.hardsigmoid(x), input, inplace)
 
 
+@kernel
 def gelu(input: Tensor, approximate: str = "none") -> Tensor:
     if approximate not in ("none", "tanh"):
         raise RuntimeError("approximate argument must be either none or tanh.")
     return native.gelu(input, approximate == "tanh")
 
 
+@kernel
 def glu(input: Tensor, dim: int = -1) -> Tensor:
     value, gate = paddle.split(input, 2, dim)
     return value * native.sigmoid(gate)
@@ -104,6 +108,7 @@ def sigmoid(input: Tensor) -> Tensor:
     return native.sigmoid(_floating(input))
 
 
+@kernel
 def logsigmoid(input: Tensor) -> Tensor:
     return native.log_sigmoid(input)
 
@@ -120,14 +125,17 @@ def softsign(input: Tensor) -> Tensor:
     return native.softsign(_floating(input))
 
 
+@kernel
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
     return native.softplus(input, beta, threshold)
 
 
+@kernel
 def hardshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     return choose(~(input.abs() <= lambd), input, 0)
 
 
+@kernel
 def softshrink(input: Tensor, lambd: float = 0.5) -> Tensor:
     return native.softshrink(input, lambd)
 
@@ -137,8 +145,21 @@ def _softmax_operands(input: Tensor, dim: int | None, dtype: Any) -> tuple[Tenso
     return input if dtype is None else input.astype(dtype), implicit if dim is None else dim
 
 
+@kernel
+def _softmax(input: Tensor, dim: int, log: bool) -> Tensor:
+    if input.ndim == 0 or 0 in input.shape:
+        return input * 0 + (not log)
+    if not on_cpu(input):
+        return (native.log_softmax if log else native.softmax)(input, dim)
+    # Paddle's CPU kernels raise every logit to within 64 of the largest, so a masked entry would keep some weight.
+    shifted = input - input.detach().max(dim, keepdim=True)
+    weights = shifted.exp()
+    total = weights.sum(dim, keepdim=True)
+    return shifted - total.log() if log else weights / total
+
+
 def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None) -> Tensor:
-    return native.softmax(*_softmax_operands(input, dim, dtype))
+    return _softmax(*_softmax_operands(input, dim, dtype), log=False)
 
 
 def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None) -> Tensor:
@@ -146,17 +167,12 @@ def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: 
 
 
 def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: Any = None) -> Tensor:
-    input, dim = _softmax_operands(input, dim, dtype)
-    if input.ndim == 0 or 0 in input.shape:
-        return input * 0
-    # Paddle's CPU kernel raises every logit to within 64 of the largest.
-    shifted = input - input.detach().max(dim, keepdim=True)
-    return shifted - shifted.exp().sum(dim, keepdim=True).log()
+    return _softmax(*_softmax_operands(input, dim, dtype), log=True)
 
 
 def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
     noise = rng.exponential(logits.shape, logits.dtype, device=logits.place).log()
-    soft = native.softmax((logits - noise) / tau, dim)
+    soft = softmax((logits - noise) / tau, dim)
     if not hard:
         return soft
     chosen = paddle.put_along_axis(paddle.zeros_like(soft), soft.argmax(dim, keepdim=True), 1.0, dim)

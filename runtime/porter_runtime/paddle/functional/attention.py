@@ -4,7 +4,8 @@ import math
 
 import paddle
 
-from ._common import Tensor, choose
+from ._common import Tensor, choose, kernel
+from .activations import softmax
 from .dropout import dropout
 from .linear import linear
 from .spatial import pad
@@ -24,13 +25,14 @@ def _future(queries: int, keys: int, like: Tensor) -> Tensor:
 
 
 def _softmax(scores: Tensor) -> Tensor:
-    # Paddle's CPU softmax leaks a little weight to masked keys, and torch gives a row with no key left zeros.
+    """Softmax that gives a row with no key left zeros, as torch's attention does."""
     peak = scores.detach().max(-1, keepdim=True)
     weights = (scores - choose(peak.isfinite(), peak, 0)).exp()
     total = weights.sum(-1, keepdim=True)
     return weights / choose(total != 0, total, 1)
 
 
+@kernel
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -123,9 +125,7 @@ def multi_head_attention_forward(
         scores = scores + (mask if mask.ndim == 2 else mask.reshape(scores.shape))
     if key_padding_mask is not None:
         scores = scores + pad(_additive(key_padding_mask, scores), added).reshape([batch, 1, 1, key.shape[2]])
-    attention = paddle.nn.functional.softmax(scores, -1) if need_weights else _softmax(scores)
-    if need_weights:
-        attention = attention * choose(scores.max(-1, keepdim=True) != -math.inf, paddle.ones_like(scores), math.nan)
+    attention = softmax(scores, -1) if need_weights else _softmax(scores)
     attention = dropout(attention, dropout_p, training)
     mixed = paddle.matmul(attention.astype(value.dtype), value).transpose([2, 0, 1, 3]).reshape([length, batch, width])
     result = linear(mixed, out_proj_weight, out_proj_bias)

@@ -161,7 +161,7 @@ def ctc_loss(
     states = np.full((len(lengths), 2 * lengths.max() + 1), blank)
     for row, text, length in zip(states, texts, lengths, strict=True):
         row[1 : 2 * length : 2] = text[:length]
-    losses = -_log_likelihood(log_probs.astype(paddle.float64), states, frames, lengths).astype(log_probs.dtype)
+    losses = -_log_likelihood(log_probs, states, frames, lengths)
     possible = losses < -_IMPOSSIBLE / 2
     # torch's gradient includes that of a softmax over the classes, whose value is zero.
     counted = constant(np.arange(log_probs.shape[0])[:, None] < frames, log_probs)

@@ -7,7 +7,7 @@ from typing import Any
 import paddle
 import paddle.nn.functional as native
 
-from ._common import Size, Tensor, along, batched, per_dim
+from ._common import Size, Tensor, along, batched, kernel, per_dim
 from .spatial import pad
 
 __all__ = """
@@ -20,25 +20,28 @@ def _add_bias(result: Tensor, bias: Tensor) -> Tensor:
     return result + bias.astype(result.dtype) if bias.dtype != result.dtype else result + bias
 
 
+@kernel
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     result = paddle.matmul(input, weight, transpose_y=weight.ndim > 1)
     return result if bias is None else _add_bias(result, bias)
 
 
+@kernel
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     pairs = input1.unsqueeze(-1) * input2.unsqueeze(-2)
     return linear(pairs.flatten(-2), weight.flatten(1), bias)
 
 
-def same_padding(kernel: Size, dilation: Size) -> list[int]:
+def same_padding(sizes: Size, dilation: Size) -> list[int]:
     """The argument of `pad` that keeps a convolution's output as large as its input."""
-    spans = [step * (size - 1) for size, step in zip(kernel, dilation, strict=True)]
+    spans = [step * (size - 1) for size, step in zip(sizes, dilation, strict=True)]
     return [side for span in reversed(spans) for side in (span // 2, span - span // 2)]
 
 
 def _convolution(dims: int) -> Callable[..., Any]:
-    kernel = getattr(native, f"conv{dims}d")
+    run = getattr(native, f"conv{dims}d")
 
+    @kernel
     def convolve(
         input: Tensor,
         weight: Tensor,
@@ -55,15 +58,16 @@ def _convolution(dims: int) -> Callable[..., Any]:
                 raise RuntimeError("padding='same' is not supported for strided convolutions")
             input = pad(input, same_padding(weight.shape[2:], dilation))
         padding = per_dim(0 if padding in ("same", "valid") else padding, dims)
-        result = kernel(input, weight, None, stride, padding, dilation, groups)
+        result = run(input, weight, None, stride, padding, dilation, groups)
         return unbatch(result if bias is None else _add_bias(result, along(bias, 1, result.ndim)))
 
     return convolve
 
 
 def _transposed_convolution(dims: int) -> Callable[..., Any]:
-    kernel = getattr(native, f"conv{dims}d_transpose")
+    run = getattr(native, f"conv{dims}d_transpose")
 
+    @kernel
     def convolve(
         input: Tensor,
         weight: Tensor,
@@ -75,7 +79,7 @@ def _transposed_convolution(dims: int) -> Callable[..., Any]:
         dilation: Size = 1,
     ) -> Tensor:
         input, unbatch = batched(input, dims)
-        result = kernel(input, weight, stride=per_dim(stride, dims), dilation=per_dim(dilation, dims), groups=groups)
+        result = run(input, weight, stride=per_dim(stride, dims), dilation=per_dim(dilation, dims), groups=groups)
         # Cropping the full result admits every `output_padding` that torch does.
         sides = list(zip(per_dim(padding, dims), per_dim(output_padding, dims), strict=True))
         result = pad(result, [side for crop, extra in reversed(sides) for side in (-crop, extra - crop)])
@@ -88,11 +92,13 @@ conv1d, conv2d, conv3d = map(_convolution, (1, 2, 3))
 conv_transpose1d, conv_transpose2d, conv_transpose3d = map(_transposed_convolution, (1, 2, 3))
 
 
+@kernel
 def unfold(input: Tensor, kernel_size: Size, dilation: Size = 1, padding: Size = 0, stride: Size = 1) -> Tensor:
     input, unbatch = batched(input, 2)
     return unbatch(native.unfold(input, *(per_dim(size, 2) for size in (kernel_size, stride, padding, dilation))))
 
 
+@kernel
 def fold(
     input: Tensor, output_size: Size, kernel_size: Size, dilation: Size = 1, padding: Size = 0, stride: Size = 1
 ) -> Tensor:

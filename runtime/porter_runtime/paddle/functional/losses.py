@@ -166,7 +166,7 @@ def poisson_nll_loss(
     reduce: Flag = None,
     reduction: str = "mean",
 ) -> Tensor:
-    input, target = promote(input, target)
+    input, target = promote(input, target, inexact=True)
     losses = input.exp() - target * input if log_input else input - target * (input + eps).log()
     if full:
         count = choose(target > 1, target, 1)
@@ -228,7 +228,7 @@ def margin_ranking_loss(
     reduce: Flag = None,
     reduction: str = "mean",
 ) -> Tensor:
-    input1, input2, target = promote(input1, input2, target)
+    input1, input2, target = promote(input1, input2, target, inexact=True)
     return reduced(hinge(margin - target * (input1 - input2)), reduction_of(size_average, reduce, reduction))
 
 
@@ -241,6 +241,8 @@ def cosine_embedding_loss(
     reduce: Flag = None,
     reduction: str = "mean",
 ) -> Tensor:
+    input1, input2 = promote(input1, input2, inexact=True)
+    target = target.astype(input1.dtype)
     squares = (input1.square().sum(-1) + 1e-12) * (input2.square().sum(-1) + 1e-12)
     cosine = (input1 * input2).sum(-1) / squares.sqrt()
     losses = choose(target == 1, 1 - cosine, 0) + choose(target == -1, hinge(cosine - margin), 0)

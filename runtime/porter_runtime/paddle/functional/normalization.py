@@ -8,7 +8,7 @@ import paddle
 import paddle.nn.functional as native
 
 from ..tensors.core import promote, write
-from ._common import Tensor, along, pick, vector_norm, widened
+from ._common import Tensor, along, kernel, pick, vector_norm, widened
 from .spatial import pad
 
 __all__ = """
@@ -97,6 +97,7 @@ def instance_norm(
     return scale_channels((wide - mean) * paddle.rsqrt(variance + eps), weight, bias).astype(input.dtype)
 
 
+@kernel
 def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
@@ -112,6 +113,7 @@ def _trailing_axes(input: Tensor, normalized_shape: Sequence[int]) -> list[int]:
     return list(range(-len(normalized_shape), 0))
 
 
+@kernel
 def layer_norm(
     input: Tensor,
     normalized_shape: Sequence[int],
@@ -129,6 +131,7 @@ def layer_norm(
     return result if bias is None else result + bias
 
 
+@kernel
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
@@ -160,7 +163,7 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 
 
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
-    x1, x2 = promote(x1, x2)
+    x1, x2 = promote(x1, x2, inexact=True)
     return vector_norm(x1 - x2 + eps, p, -1, keepdim)
 
 

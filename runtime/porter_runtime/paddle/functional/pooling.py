@@ -1,5 +1,6 @@
 """Pooling. Paddle's kernels take the plain cases; the rest gather each window by index."""
 
+import inspect
 import math
 from collections.abc import Sequence
 from functools import partial, reduce
@@ -11,6 +12,7 @@ import paddle.nn.functional as native
 
 from .. import rng
 from ._common import Size, Tensor, batched, constant, per_dim, pick
+from ._common import kernel as any_dtype
 from .spatial import pad
 
 
@@ -70,7 +72,7 @@ def _max_pool(
     windows = [_positions(*axis, ceil_mode) for axis in zip(input.shape[2:], *geometry, dilation, strict=True)]
     plain = not (return_indices or ceil_mode) and max(dilation) == 1
     if plain and input.is_floating_point() and 0 not in input.shape:
-        return unbatch(getattr(native, f"max_pool{dims}d")(input, *geometry))
+        return unbatch(any_dtype(getattr(native, f"max_pool{dims}d"))(input, *geometry))
     return _answer(_window_max(input, windows), unbatch, return_indices)
 
 
@@ -78,6 +80,7 @@ def _window_mean(dims: int, input: Tensor, kernel: list[int], stride: list[int])
     return getattr(native, f"avg_pool{dims}d")(input, kernel, stride)
 
 
+@any_dtype
 def _avg_pool(
     dims: int,
     input: Tensor,
@@ -117,6 +120,7 @@ def _output_size(input: Tensor, output_size: Size) -> list[int]:
     return [old if new is None else int(new) for old, new in zip(input.shape[2:], wanted, strict=True)]
 
 
+@any_dtype
 def adaptive_average(dims: int, input: Tensor, output_size: Size) -> Tensor:
     """Adaptive average pooling over the last `dims` dimensions."""
     if dims == 2 and input.ndim > 4:
@@ -205,9 +209,7 @@ _FAMILIES: dict[str, Any] = {
 
 
 def _with_indices(function: Any, *args: Any, **kwargs: Any) -> Any:
-    if len(args) >= function.func.__code__.co_varnames.index("return_indices"):
-        args = args[: function.func.__code__.co_varnames.index("return_indices") - 1]
-    return function(*args, **{**kwargs, "return_indices": True})
+    return function(**inspect.signature(function).bind(*args, **kwargs).arguments | {"return_indices": True})
 
 
 POOLS: dict[str, Any] = {

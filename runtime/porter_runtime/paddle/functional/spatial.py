@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
+from itertools import product
 from operator import add
 from typing import Any
 
@@ -93,9 +94,10 @@ def _nearest(old: int, new: int, step: float, exact: bool) -> Any:
     return np.minimum(positions.astype(np.int64), old - 1)
 
 
-def _cubic(distance: Any, a: float) -> Any:
+def _cubic(distance: Any, a: float, library: Any = np) -> Any:
     near = ((a + 2) * distance - (a + 3)) * distance**2 + 1
-    return np.where(distance < 1, near, np.where(distance < 2, a * (((distance - 5) * distance + 8) * distance - 4), 0))
+    far = a * (((distance - 5) * distance + 8) * distance - 4)
+    return library.where(distance <= 1, near, library.where(distance <= 2, far, far * 0))
 
 
 def _taps(old: int, new: int, step: float, cubic: bool, align_corners: bool) -> tuple[Any, Any]:
@@ -141,8 +143,23 @@ def grid_sample(
     input: Tensor, grid: Tensor, mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool | None = None
 ) -> Tensor:
     if mode == "bicubic":
-        raise NotImplementedError("Paddle's grid_sample has no bicubic mode")
+        return _bicubic_sample(input, grid, padding_mode, bool(align_corners))
     return native.grid_sample(input, grid, mode, padding_mode, bool(align_corners))
+
+
+def _bicubic_sample(input: Tensor, grid: Tensor, padding_mode: str, align_corners: bool) -> Tensor:
+    """Paddle lacks this mode, so each of the 16 neighbours is fetched as a nearest sample."""
+    sizes = np.array([input.shape[3], input.shape[2]])
+    half, middle = constant(np.maximum(sizes - align_corners, 1) / 2, grid), constant((sizes - 1) / 2, grid)
+    position = grid * half + middle
+    corner = position.detach().floor()
+    weights = [_cubic((position - corner - offset) * (1 if offset < 1 else -1), -0.75, paddle) for offset in range(-1, 3)]
+    terms = []
+    for x, y in product(range(4), repeat=2):
+        at = (corner + constant([x - 1, y - 1], grid) - middle) / half
+        neighbour = native.grid_sample(input, at, "nearest", padding_mode, align_corners)
+        terms.append(neighbour * (weights[x][..., 0] * weights[y][..., 1]).unsqueeze(1))
+    return reduce(add, terms)
 
 
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:

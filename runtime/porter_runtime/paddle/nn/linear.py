@@ -1,5 +1,6 @@
 """Linear layers and look-up tables."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import paddle
 
 from ..functional._common import Tensor
 from ..functional.activations import log_softmax, prelu
-from ..functional.classification import nll_loss
+from ..functional.classification import linear_cross_entropy, nll_loss
 from ..functional.embedding import embedding, embedding_bag
 from ..functional.linear import bilinear, linear
 from . import init
@@ -16,7 +17,7 @@ from .containers import ModuleList, Sequential
 from .module import Module
 from .parameter import Parameter, blank
 
-__all__ = ["AdaptiveLogSoftmaxWithLoss", "Bilinear", "Embedding", "EmbeddingBag", "Identity", "Linear", "PReLU"]
+__all__ = ["AdaptiveLogSoftmaxWithLoss", "Bilinear", "Embedding", "EmbeddingBag", "Identity", "Linear", "LinearCrossEntropyLoss", "PReLU"]
 
 
 class Identity(Module):
@@ -73,6 +74,34 @@ class Bilinear(Module):
 
     def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
         return bilinear(input1, input2, self.weight, self.bias)
+
+
+class LinearCrossEntropyLoss(Module):
+    def __init__(
+        self,
+        in_features: int,
+        num_classes: int,
+        *,
+        out_features: Sequence[int] = (),
+        bias: bool = False,
+        device: Any = None,
+        dtype: Any = None,
+        reduction: str = "mean",
+        weight: Tensor | None = None,
+        ignore_index: int | None = None,
+        label_smoothing: float = 0.0,
+        options: Any = None,
+    ) -> None:
+        super().__init__()
+        self.num_classes, self.out_features = num_classes, out_features
+        self.reduction, self.ignore_index, self.label_smoothing = reduction, ignore_index, label_smoothing
+        self.register_buffer("weight", weight)
+        self.linear = Linear(in_features, num_classes * math.prod(out_features), bias, device, dtype)
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        matrix = self.linear.weight.reshape([self.num_classes, *self.out_features, -1])
+        options = {name: getattr(self, name) for name in ("weight", "reduction", "ignore_index", "label_smoothing")}
+        return linear_cross_entropy(input, matrix, target, linear_bias=self.linear.bias, **options)
 
 
 class PReLU(Module):

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import paddle
 
 from ..functional import activations
-from ..functional._common import Tensor
+from ..functional._common import Tensor, choose
 from ..functional.attention import multi_head_attention_forward
 from . import init
 from .containers import ModuleList
@@ -186,6 +186,9 @@ class _Stack(Module):
     def _through(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         for layer in self.layers:
             x = layer(x, *args, **kwargs)
+        return x
+
+    def _normed(self, x: Tensor) -> Tensor:
         return x if self.norm is None else self.norm(x)
 
 
@@ -199,11 +202,33 @@ class TransformerEncoder(_Stack):
         mask_check: bool = True,
     ) -> None:
         super().__init__(encoder_layer, num_layers, norm)
+        self.use_nested_tensor = enable_nested_tensor and _has_fast_path(encoder_layer)
+        self.mask_check = mask_check
+
+    def _drops_padding(self, src: Tensor, mask: Mask, padding: Mask) -> bool:
+        """Whether torch would take its nested-tensor path, which leaves zeros at the padding."""
+        first = self.layers[0]
+        if not self.use_nested_tensor or first.training or src.ndim != 3 or padding is None or mask is not None:
+            return False
+        tracked = paddle.is_grad_enabled() and not all(part.stop_gradient for part in (src, *first.parameters()))
+        padded = (padding != 0).astype(paddle.int32)
+        return not tracked and not (self.mask_check and (padded[:, :-1] > padded[:, 1:]).any())
 
     def forward(
         self, src: Tensor, mask: Mask = None, src_key_padding_mask: Mask = None, is_causal: bool | None = None
     ) -> Tensor:
-        return self._through(src, src_mask=mask, is_causal=bool(is_causal), src_key_padding_mask=src_key_padding_mask)
+        x = self._through(src, src_mask=mask, is_causal=bool(is_causal), src_key_padding_mask=src_key_padding_mask)
+        if self._drops_padding(src, mask, src_key_padding_mask):
+            x = choose((src_key_padding_mask == 0).unsqueeze(-1), x, 0)
+        return self._normed(x)
+
+
+def _has_fast_path(layer: Any) -> bool:
+    if not isinstance(layer, TransformerEncoderLayer) or layer.norm_first:
+        return False
+    attention, activation = layer.self_attn, layer.activation
+    plain = activation in (activations.relu, activations.gelu) or type(activation).__name__ in ("ReLU", "GELU")
+    return plain and attention.batch_first and attention.in_proj_bias is not None and attention.num_heads % 2 == 0
 
 
 class TransformerDecoder(_Stack):
@@ -211,7 +236,7 @@ class TransformerDecoder(_Stack):
         super().__init__(decoder_layer, num_layers, norm)
 
     def forward(self, tgt: Tensor, memory: Tensor, *masks: Mask, **named: Mask) -> Tensor:
-        return self._through(tgt, memory, *masks, **named)
+        return self._normed(self._through(tgt, memory, *masks, **named))
 
 
 class Transformer(Module):
