@@ -7,6 +7,7 @@ import torch
 from . import gates, kernels
 from ._script import scripted_as
 
+_FLOAT64 = torch.float64
 _REJECTS_FLOAT64 = gates.active("log_")
 _KERNEL = kernels.wanted("log_")
 if _KERNEL:
@@ -29,6 +30,6 @@ def log_(input: Any) -> Any:
     """`input.log_()`: the logarithm in place. Returns `input`."""
     if _KERNEL and operators.log_(input):
         return input
-    if _REJECTS_FLOAT64 and isinstance(input, torch.Tensor) and input.dtype is torch.float64:
+    if _REJECTS_FLOAT64 and getattr(input, "dtype", None) is _FLOAT64 and isinstance(input, torch.Tensor):
         return _through_a_copy(input)
     return input.log_()

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from porter.testing import assert_ports, assert_reports, assert_unchanged, port_tree
+from porter.testing import assert_ports, assert_reports, assert_unchanged, port_tree, ported
 
 HEAD = "import functools\n\nimport torch\n\n"
 PORTED_HEAD = "import functools\n\nimport porter_runtime as prt\nimport torch\n\n"
@@ -128,6 +128,15 @@ print(weight.tolist())
     settings = {"PORTER_BACKEND": "cpu", "PORTER_KERNELS": "always", "TRITON_INTERPRET": "1"}
     both = "import runpy, sys; [runpy.run_path(path) for path in sys.argv[1:]]"
     command = [sys.executable, "-c", both, reference, script]
-    original, ported, plans = subprocess.check_output(command, env=os.environ | settings, text=True).splitlines()
-    assert ported == original
+    original, through_kernels, plans = subprocess.check_output(
+        command, env=os.environ | settings, text=True
+    ).splitlines()
+    assert through_kernels == original
     assert int(plans) == 4
+
+
+def test_other_rules_still_port_the_arguments():
+    source = "y = torch.ones(2, device='cuda:1').new_zeros(3, device='cuda').cuda().fill_(2).log_()\n"
+    result, remaining = ported(HEAD + source, target="triton")
+    assert b"cuda" not in result and result.count(b"prt.ops.") == 3
+    assert not remaining
