@@ -1,8 +1,11 @@
+import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from porter.testing import assert_ports, assert_reports, assert_unchanged
+from porter.testing import assert_ports, assert_reports, assert_unchanged, port_tree
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "saxpy"
 CMAKE = {"filename": "CMakeLists.txt"}
@@ -125,3 +128,44 @@ def test_other_targets_report_each_line_once(target):
     for name, lines in (("CMakeLists.txt", [2, 4, 5, 6]), ("Makefile", [1, 2, 7])):
         found = assert_reports((SAMPLE / name).read_bytes(), filename=name, target=target)
         assert [finding.line for finding in found] == lines
+
+
+@pytest.fixture
+def for_rocm(tmp_path):
+    if not shutil.which("hipcc"):
+        pytest.skip("needs hipcc")
+    project = shutil.copytree(SAMPLE, tmp_path / "saxpy")
+    port_tree(project, "rocm")
+    return project
+
+
+def build(*command, cwd, **variables):
+    if not shutil.which(command[0]):
+        pytest.skip(f"needs {command[0]}")
+    environment = {**os.environ, "HIP_PLATFORM": "amd", **variables}
+    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_ported_makefile_builds_with_hipcc(for_rocm):
+    build("make", "EXTRA_FLAGS=--offload-arch=gfx90a", cwd=for_rocm)
+    assert b"amdgcn-amd-amdhsa--gfx90a" in (for_rocm / "saxpy").read_bytes()
+
+
+def test_the_ported_cmake_project_builds_as_hip(for_rocm):
+    # Debian keeps ROCm's files in the architecture's folder, where its own CMake does not look.
+    libraries = next((path.parents[1] for path in Path("/usr/lib").glob("*/cmake/hip-lang")), None)
+    if not libraries or not shutil.which("clang++-15"):
+        pytest.skip("needs Debian 12's HIP packages")
+    (for_rocm / "rocm").mkdir()
+    (for_rocm / "rocm" / "lib").symlink_to(libraries)
+    (for_rocm / "rocm" / "include").symlink_to("/usr/include")
+    settings = [
+        "-DCMAKE_HIP_ARCHITECTURES=gfx90a",
+        "-DCMAKE_HIP_COMPILER=clang++-15",
+        f"-DCMAKE_HIP_COMPILER_ROCM_ROOT={for_rocm}/rocm",
+        f"-DCMAKE_HIP_FLAGS=--rocm-path=/usr --hip-device-lib-path={libraries}/amdgcn/bitcode",
+    ]
+    build("cmake", "-B", "out", *settings, cwd=for_rocm, CMAKE_PREFIX_PATH=f"{libraries}/cmake")
+    build("cmake", "--build", "out", cwd=for_rocm)
+    assert b"amdgcn-amd-amdhsa--gfx90a" in (for_rocm / "out" / "src" / "saxpy").read_bytes()

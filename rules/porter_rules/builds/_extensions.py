@@ -24,10 +24,3 @@ def member(file: PythonFile, node: ast.AST) -> str | None:
         if module in (MODULE, helper(file)):
             return name
     return None
-
-
-def argument(call: ast.Call, name: str, position: int | None = None) -> ast.expr | None:
-    """What a call passes for a parameter."""
-    if position is not None and position < len(call.args):
-        return None if any(isinstance(arg, ast.Starred) for arg in call.args) else call.args[position]
-    return next((keyword.value for keyword in call.keywords if keyword.arg == name), None)

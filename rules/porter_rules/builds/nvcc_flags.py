@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .. import RUNTIME_TARGETS
-from ._extensions import argument, helper, member
+from ._extensions import helper, member
 
 _PARAMETERS = {
-    "CUDAExtension": ("extra_compile_args", None),
-    "load": ("extra_cuda_cflags", 3),
-    "load_inline": ("extra_cuda_cflags", None),
+    "CUDAExtension": (None, "extra_compile_args"),
+    "load": (3, "extra_cuda_cflags"),
+    "load_inline": (None, "extra_cuda_cflags"),
 }
 _ROCM_TESTS = (b"version.hip", b"IS_HIP_EXTENSION", b"ROCM_HOME", b"HIP_HOME")
 
@@ -49,7 +49,11 @@ def nvcc_flags(node: ast.Call, file: PythonFile) -> Iterator[Finding]:
     A script that already tests for ROCm chooses its own flags, and stays as it is.
     """
     parameter = _PARAMETERS.get(member(file, node.func) or "")
-    flags = argument(node, *parameter) if parameter else None
+    if not parameter:
+        return
+    from .._sites import argument
+
+    flags = argument(node, *parameter)
     if isinstance(flags, ast.Dict) and None not in flags.keys:
         pairs = zip(flags.keys, flags.values, strict=True)
         flags = next((value for key, value in pairs if getattr(key, "value", None) == "nvcc"), None)
