@@ -184,3 +184,8 @@ def test_a_module_that_does_not_parse_is_passed_over():
 
 def test_cycles_end():
     check("def f(a):\n    return f([a])\na = b = CUDA!\nb = a\na = [b, a]\nf(a)\nx.to(b)\nc = b == CUDA!")
+
+
+def test_an_option_that_is_lost_sight_of_may_be_another_librarys():
+    files = {"asr.py": "import faster_whisper\ndef load(device):\n    faster_whisper.WhisperModel(device=device)"}
+    check('p.add_argument("--device", default="cuda")\nrun(**vars(args))', files=files, reports=["faster_whisper"])

@@ -8,7 +8,23 @@ from collections.abc import Iterator
 from porter.rule import PythonFile
 
 from ._arguments import lookup_key
-from ._facts import COPIES, ENTRY, ITEM, KEY, SAME_STRING, SPLITS, Fact, Kind, Lead, Source, Step, Stored, Value, key_of
+from ._facts import (
+    COPIES,
+    ENTRY,
+    ITEM,
+    KEY,
+    SAME_STRING,
+    SPLITS,
+    Fact,
+    Kind,
+    Lead,
+    Source,
+    Step,
+    Stored,
+    Value,
+    cut,
+    key_of,
+)
 from ._libraries import Library, kind_of, may_be_device, names_device, names_settings
 from ._modules import Definition
 from ._objects import Class, Function, Objects, attributes, is_self, name_of
@@ -66,8 +82,7 @@ def _indexed(value: Value, node: ast.Subscript) -> Iterator[Lead]:
     key = key_of(node.slice)
     if isinstance(node.slice, ast.Slice):
         yield Source(value.at(node.value))
-        if not value.shape:
-            yield Fact(Kind.RIGID, f"`{value.file.text(node)}` counts on its length")
+        yield from [] if value.shape else cut(value.file, node)
         return
     yield from _named(str(key), value)
     yield Source(value.at(node.value, Step(ENTRY, key)))
@@ -210,7 +225,9 @@ def _returns(value: Value, function: Function) -> Iterator[Lead]:
     file = value.file
     returns = [node for node in file.nodes_with("return", function) if isinstance(node, ast.Return)]
     results = [node.value for node in returns if node.value and file.scope(node) is function]
-    yield from [Source(value.at(result)) for result in results] or [_OUTSIDE]
+    yield from (Source(value.at(result)) for result in results)
+    if not results:
+        yield _OUTSIDE
 
 
 def _made_elsewhere(objects: Objects, value: Value, node: ast.expr) -> Iterator[Lead]:

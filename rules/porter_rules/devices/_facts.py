@@ -96,6 +96,8 @@ class Kind(Enum):
     """It is one of several words, and the others are no devices."""
     FIELD = auto()
     """It is a key."""
+    SETTING = auto()
+    """It is an option or a field, which any module may be handed."""
     ESCAPES = auto()
     """It goes where it cannot be followed."""
     OUTSIDE = auto()
@@ -111,6 +113,15 @@ class Fact(NamedTuple):
 
 Lead = Value | Stored | Met | Source | Fact
 """What one step of a search finds. A `Value` is where to go on from."""
+
+
+def cut(file: PythonFile, node: ast.Subscript) -> list[Fact]:
+    """What cutting a string says. Device types differ in length, so a fixed offset from the front loses its meaning."""
+    index = node.slice
+    bounds = (index.lower, index.upper) if isinstance(index, ast.Slice) else (index,)
+    offsets = [bound.args[0] if isinstance(bound, ast.Call) and bound.args else bound for bound in bounds]
+    is_fixed = any(key_of(offset) not in (None, 0, ":") for offset in offsets)
+    return [Fact(Kind.RIGID, f"`{file.text(node)}` counts on its length")] if is_fixed else []
 
 
 def has_labels(container: ast.AST | None) -> bool:

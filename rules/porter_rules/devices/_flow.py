@@ -214,12 +214,22 @@ class _Search:
             return Judgement(
                 Verdict.UNSURE, f"it goes to {facts[Kind.UNKNOWN]}, which may not be built on torch", outside
             )
+        if is_device and Kind.TORCH not in facts and Kind.SETTING in facts and (library := self._foreign_taker()):
+            return Judgement(Verdict.UNSURE, f"the project also gives a device setting to `{library}`", outside)
         if Kind.TORCH in facts or (is_device and self._names_can_be_trusted()):
             return Judgement(Verdict.PORT, outside=outside)
         is_text = Kind.TEXT in facts and Kind.ESCAPES not in facts
         if not is_device and (is_text or Kind.LABEL in facts or Kind.FIELD in facts):
             return Judgement(Verdict.KEEP)
         return Judgement(Verdict.UNSURE, "it is never seen to reach torch", outside)
+
+    def _foreign_taker(self) -> str | None:
+        """A library that the project gives a device whose source is out of sight."""
+        for file in self._objects.foreign_users():
+            for library, value in self._objects.handed_out(file):
+                if {Kind.OUTSIDE, Kind.NAMED} <= self.origin(Value(file, value)).kinds:
+                    return library
+        return None
 
     def _names_can_be_trusted(self) -> bool:
         """Whether something that is called a device, and is seen to reach no library, is torch's."""

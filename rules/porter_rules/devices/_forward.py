@@ -20,6 +20,7 @@ from ._facts import (
     Step,
     Stored,
     Value,
+    cut,
     has_labels,
     key_of,
 )
@@ -146,10 +147,7 @@ def _subscripted(value: Value, parent: ast.Subscript) -> Iterator[Lead]:
             if isinstance(parent.ctx, ast.Store):
                 yield Stored(value.at(parent.value, Step(KEY)))
     elif not value.shape:
-        # Device types differ in length, so only offsets from the end keep their meaning.
-        bounds = (index.lower, index.upper) if isinstance(index, ast.Slice) else (index,)
-        if any(key_of(bound) not in (None, 0) or isinstance(bound, ast.Call) for bound in bounds):
-            yield Fact(Kind.RIGID, f"`{value.file.text(parent)}` counts on its length")
+        yield from cut(value.file, parent)
     elif isinstance(index, ast.Slice):
         yield value.taken_out(parent).at(parent, Step(ITEM))
     elif value.shape[0].kind == KEY:

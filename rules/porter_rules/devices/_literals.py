@@ -19,7 +19,7 @@ class Literal(NamedTuple):
     """The whole expression, such as `"cuda:%d" % rank`."""
     text: ast.Constant | ast.JoinedStr
     """The string that starts with `cuda`."""
-    index: int | ast.expr | None = None
+    card: int | ast.expr | None = None
     """The card, where the expression names exactly one."""
 
     @property
@@ -73,10 +73,10 @@ def respell(file: PythonFile, literal: Literal, device_type: str, *, demand: boo
     if literal.is_bare:
         return [file.replace(literal.node, f"{runtime}.device()" if demand and not is_narrowed else device_type)]
     helper = f"{runtime}.device" if demand else f"{runtime}.card"
-    if isinstance(literal.index, int) and not is_narrowed:
-        return [file.replace(literal.node, f"{helper}({literal.index})")]
-    if isinstance(literal.index, ast.expr) and not is_narrowed:
-        (start, end), (left, right) = file.span(literal.node), file.span(literal.index)
+    if isinstance(literal.card, int) and not is_narrowed:
+        return [file.replace(literal.node, f"{helper}({literal.card})")]
+    if isinstance(literal.card, ast.expr) and not is_narrowed:
+        (start, end), (left, right) = file.span(literal.node), file.span(literal.card)
         if b"#" not in file.data[start:left] + file.data[right:end]:
             space = " " if file.data[start - 1 : start].isalnum() else ""
             return [file.replace((start, left), f"{space}{helper}("), file.replace((right, end), ")")]

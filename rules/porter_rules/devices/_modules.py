@@ -73,6 +73,11 @@ class Modules:
         """The other modules that read an attribute of this name."""
         return self._holding(attribute, rf"\.{attribute}\b", file, foreign_only)
 
+    def foreign_users(self) -> Iterator[PythonFile]:
+        """The modules that speak of devices and import a library with devices of its own."""
+        yield self.home
+        yield from self._holding("device", "device", self.home, foreign_only=True)
+
     def definers(self, method: str) -> list[PythonFile]:
         """The modules that define a method of this name."""
         others = self._holding(f"def {method}", rf"def {method}\(\s*self\b", self.home)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from porter.rule import PythonFile
 
 from .._vendor_tests import identifier
+from ._foreign import OWN_DEVICES
 from ._libraries import Library, kind_of, names_device, names_settings
-from ._modules import Modules
+from ._modules import Modules, imported_by
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MOST_STEPS = 8
@@ -34,7 +35,8 @@ class Callee(NamedTuple):
 
     def parameter(self, slot: int | str) -> ast.arg | ast.Name | None:
         """The parameter or field that takes the argument with this position or keyword."""
-        by_name: list[ast.arg | ast.Name]
+        by_name: Sequence[ast.arg | ast.Name]
+        by_position: Sequence[ast.arg | ast.Name]
         if isinstance(self.node, ast.ClassDef):
             fields = (item.target for item in self.node.body if isinstance(item, ast.AnnAssign))
             by_name = by_position = [field for field in fields if isinstance(field, ast.Name)]
@@ -153,6 +155,18 @@ class Objects(Modules):
             return next((name for name in libraries if kind_of(name) in (Library.FOREIGN, Library.UNKNOWN)), None)
         names = [self.library_of(*maker, steps + 1) for maker in makers]
         return names[0] if len({name and name.partition(".")[0] for name in names}) == 1 else None
+
+    def handed_out(self, file: PythonFile) -> Iterator[tuple[str, ast.expr]]:
+        """Each device argument of a library that has devices of its own, after that library's name."""
+        if imported_by(file.data).isdisjoint(OWN_DEVICES):
+            return
+        lines = sorted({*file.lines.holding(b"device"), *file.lines.holding(b"DEVICE")})
+        for call in file.syntax.walk(file.tree, lines):
+            if isinstance(call, ast.Call):
+                values = [keyword.value for keyword in call.keywords if names_device(keyword.arg or "")]
+                values += [value for value in call.args if "device" in file.text(value).lower()]
+                library = (self.library_of(file, call.func) or "").partition(".")[0] if values else ""
+                yield from ((library, value) for value in values if library in OWN_DEVICES)
 
     def loads(self, file: PythonFile, name: str, owner: Class | None) -> Iterator[tuple[PythonFile, ast.Attribute]]:
         """The reads of attribute `name` of a class's instances, or with no class, of parsed arguments or settings."""

@@ -21,6 +21,7 @@ def reads(objects: Objects, stored: Value) -> Iterator[Lead]:
     if names_device(name) and not (shape and shape[-1].kind == KEY):
         yield Fact(Kind.NAMED)
     if option:
+        yield Fact(Kind.SETTING)
         yield from [Fact(Kind.LABEL)] if has_labels(option.setting("choices")) else []
         yield from _attribute(objects, stored, name, None)
     elif isinstance(target, ast.Tuple | ast.List):
@@ -87,6 +88,7 @@ def _field(objects: Objects, stored: Value, name: str, owner: ast.ClassDef) -> I
         yield Fact(Kind.NAMED if names_device(owner.name) else Kind.ESCAPES)
     elif annotation and "Literal[" in file.text(annotation):
         yield Fact(Kind.RIGID, f"the `Literal` type of `{name}` admits no other stack's name")
+    yield Fact(Kind.SETTING)
     yield from _attribute(objects, stored, name, Class(file, owner))
 
 

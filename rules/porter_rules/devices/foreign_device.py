@@ -24,23 +24,9 @@ def foreign_device(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     model = xgboost.XGBClassifier(device=device.type)
     ```
     """
-    from . import _flow, _libraries, _modules, _objects, _sites
+    from . import _flow, _objects, _sites
 
-    if not _modules.imported_by(file.data) & OWN_DEVICES:
-        return
-    objects = file.memo(_objects.Objects)
-    lines = sorted({*file.lines.holding(b"device"), *file.lines.holding(b"DEVICE")})
-    for call in file.syntax.walk(module, lines):
-        if not isinstance(call, ast.Call):
-            continue
-        named = [keyword.value for keyword in call.keywords if _libraries.names_device(keyword.arg or "")]
-        values = [*named, *(value for value in call.args if "device" in file.text(value).lower())]
-        library = (objects.library_of(file, call.func) or "").partition(".")[0] if values else ""
-        if library not in OWN_DEVICES or _sites.is_off_limits(file, call):
-            continue
-        for value in values:
-            if _flow.is_torchs(file, value):
-                remedy = f'choose its device apart from torch\'s: "cuda" where `{library}` can use it, or else "cpu"'
-                yield file.report(
-                    value, f"`{library}` is given torch's device, whose name depends on the stack", remedy
-                )
+    for library, value in file.memo(_objects.Objects).handed_out(file):
+        if _flow.is_torchs(file, value) and not _sites.is_off_limits(file, value):
+            remedy = f'choose its device apart from torch\'s: "cuda" where `{library}` can use it, or else "cpu"'
+            yield file.report(value, f"`{library}` is given torch's device, whose name depends on the stack", remedy)
