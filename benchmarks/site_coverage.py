@@ -11,6 +11,7 @@ import argparse
 import io
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -70,7 +71,8 @@ def measure(folder: Path, listing: bool) -> None:
     counts: Counter[tuple[str, str]] = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(scratch).resolve() / folder.name
-        report = json.loads(run("porter", "apply", folder, "--out", copy, "--format", "json", "--no-cache"))
+        shutil.copytree(folder, copy)
+        report = json.loads(run("porter", "apply", copy, "--format", "json", "--no-cache"))
         reported = {
             (Path(finding["path"]).resolve(), line)
             for finding in report["findings"]

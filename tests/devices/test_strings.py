@@ -76,6 +76,7 @@ def test_calls_that_only_name_a_device_do_not_raise_without_one(source):
         'def conv(x, backend="cuda"):\n    return 1 if backend == "triton" else 2',
         'state = {"cuda": torch.cuda.get_rng_state()}\nrestore(state["cuda"])',
         'use_gpu = config["cuda"] or config.get("cuda", False)',
+        'torch.device(getattr(torch.accelerator.current_accelerator(), "type", "cuda"))',
         'movable = hasattr(x, "cuda")',
         '__all__ = ["cuda"]',
         'from typing import Literal\ndef f(kind: Literal["cpu", "cuda"]): ...',

@@ -26,6 +26,7 @@ from ._facts import (
     key_of,
 )
 from ._libraries import Library, kind_of, may_be_device, names_device, names_settings
+from ._literals import is_accelerator_type
 from ._modules import Definition
 from ._objects import Class, Function, Objects, attributes, is_self, name_of
 from ._options import Option, options_named
@@ -197,7 +198,9 @@ def _result(objects: Objects, value: Value, call: ast.Call) -> Iterator[Lead]:
     file, name, function = value.file, name_of(call), call.func
     dotted = file.resolve(function) or ""
     receiver = function.value if isinstance(function, ast.Attribute) and not dotted else None
-    if key := lookup_key(call):
+    if is_accelerator_type(file, call):
+        yield Fact(Kind.TORCH)
+    elif key := lookup_key(call):
         yield from (_OUTSIDE, *_named(str(key_of(key)), value))
         yield from (Source(value.at(default)) for default in call.args[call.args.index(key) + 1 :])
         if receiver:

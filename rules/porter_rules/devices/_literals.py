@@ -40,6 +40,8 @@ def read(file: PythonFile, node: ast.AST) -> Literal | None:
     if re.fullmatch(r"0|[1-9]\d*", card, re.ASCII):
         return Literal(node, node, int(card))
     parent = file.parent(node)
+    if is_accelerator_type(file, parent):
+        return None
     match parent:
         case ast.BinOp(op=ast.Add(), left=left, right=right) if left is node and text == "cuda:":
             return Literal(parent, node, _unwrapped(file, right))
@@ -61,6 +63,14 @@ def read_whole(file: PythonFile, node: ast.AST) -> Literal | None:
         case _:
             literal = read(file, node)
     return literal if literal and literal.node is node else None
+
+
+def is_accelerator_type(file: PythonFile, node: ast.AST | None) -> bool:
+    """Whether `node` is `getattr(torch.accelerator.current_accelerator(), "type", ...)`, which is a ported `"cuda"`."""
+    match node:
+        case ast.Call(func=ast.Name(id="getattr"), args=[ast.Call(func=function), ast.Constant(value="type"), _]):
+            return file.resolve(function) == "torch.accelerator.current_accelerator"
+    return False
 
 
 def respell(file: PythonFile, literal: Literal, device_type: str, *, demand: bool = False) -> list[Edit]:
