@@ -6,6 +6,8 @@ import ast
 import enum
 import re
 import sys
+from collections.abc import Iterator
+from functools import cached_property
 
 from porter.rule import Binding, PythonFile
 
@@ -175,41 +177,41 @@ class Kinds:
     def _bound(self, bindings: list[Binding], updates: bool) -> Kind:
         kinds = set()
         for binding in bindings:
-            parent = self._file.parent(binding.node)
-            if isinstance(parent, ast.AugAssign):
-                if updates and self.of(parent.value).may_be_tensor:
-                    kinds.add(self.of(parent.value))
-            elif not _is_none(binding.value) or isinstance(binding.node, ast.arg):
-                kinds.add(self._binding(binding, parent))
+            node = binding.node
+            if binding.imported:
+                kinds.add(_imported(binding))
+            elif isinstance(node, ast.arg):
+                kinds.add(self._parameter(node, binding))
+            elif not isinstance(node, ast.Name):
+                kinds.add(Kind.UNKNOWN if isinstance(node, ast.pattern) else Kind.CONTAINER)
+            elif binding.value is not None:
+                if not _is_none(binding.value):
+                    kinds.add(self._assigned(node, binding.value))
+            elif not isinstance(parent := self._file.parent(node), ast.AugAssign):
+                kinds.add(self._unpacked(node, parent))
+            elif updates and self.of(parent.value).may_be_tensor:
+                kinds.add(self.of(parent.value))
             if Kind.UNKNOWN in kinds:
                 break
         return _either(kinds)
 
-    def _binding(self, binding: Binding, parent: ast.AST | None) -> Kind:
-        node = binding.node
-        if binding.imported:
-            if binding.imported.partition(".")[0] in _PLAIN_MODULES:
-                return Kind.PLAIN
-            # A project's own module can export a tensor, though hardly under such a name as `torch` or `nn`.
-            is_module = isinstance(parent, ast.Import) or binding.imported.startswith("torch.")
-            return Kind.CONTAINER if is_module else Kind.UNKNOWN
-        annotation = getattr(node if isinstance(node, ast.arg) else parent, "annotation", None)
-        if annotation is not None and (declared := self._declared(annotation)) is not Kind.UNKNOWN:
-            is_refined = declared is Kind.TENSOR and not isinstance(node, ast.arg) and binding.value is not None
-            return (
-                self.of(binding.value)
-                if is_refined and binding.value and self.of(binding.value).is_tensor
-                else declared
-            )
-        if isinstance(node, ast.arg):
-            is_collection = node in (getattr(parent, "vararg", None), getattr(parent, "kwarg", None))
-            if is_collection or node.arg == "cls" or (node.arg == "self" and not self._extends_tensor(binding.scope)):
-                return Kind.CONTAINER
-            is_label = isinstance(binding.value, ast.Constant) and isinstance(binding.value.value, str | bool)
-            return Kind.PLAIN if is_label else Kind.UNKNOWN
-        if not isinstance(node, ast.Name):
-            return Kind.UNKNOWN if isinstance(node, ast.pattern) else Kind.CONTAINER
-        return self.of(binding.value) if binding.value is not None else self._unpacked(node, parent)
+    def _assigned(self, target: ast.expr, value: ast.expr) -> Kind:
+        kind, end = self.of(value), self._file.span(target)[1]
+        if kind is Kind.UNKNOWN and self._file.data.startswith(b":", end):
+            statement = self._file.parent(target)
+            return self._declared(statement.annotation) if isinstance(statement, ast.AnnAssign) else kind
+        return kind
+
+    def _parameter(self, node: ast.arg, binding: Binding) -> Kind:
+        signature = getattr(binding.scope, "args", None)
+        if isinstance(signature, ast.arguments) and node in (signature.vararg, signature.kwarg):
+            return Kind.CONTAINER
+        if node.annotation is not None:
+            return self._declared(node.annotation)
+        if node.arg == "cls" or (node.arg == "self" and not self._extends_tensor(binding.scope)):
+            return Kind.CONTAINER
+        is_label = isinstance(binding.value, ast.Constant) and isinstance(binding.value.value, str | bool)
+        return Kind.PLAIN if is_label else Kind.UNKNOWN
 
     def _unpacked(self, name: ast.Name, parent: ast.AST | None) -> Kind:
         is_first = isinstance(parent, ast.Tuple) and parent.elts[0] is name
@@ -245,31 +247,41 @@ class Kinds:
         base = self.of(node.value)
         if base is Kind.PLAIN or (base.is_tensor and node.attr in _KEEP_DTYPE):
             return base
-        if (self._file.resolve(node, aliases=False) or "").startswith(("torch.", self._file.options.runtime_module)):
-            return Kind.CONTAINER
-        return Kind.UNKNOWN
+        dotted = self._file.resolve(node, aliases=False) if base is Kind.CONTAINER else None
+        is_library = (dotted or "").startswith(("torch.", self._file.options.runtime_module))
+        return Kind.CONTAINER if is_library else Kind.UNKNOWN
 
     def _member(self, node: ast.Attribute) -> Kind:
         """`self.name`, from the assignments to it in its class."""
-        file = self._file
-        owner = next((parent for parent in file.ancestors(node) if isinstance(parent, ast.ClassDef)), None)
+        lines = self._member_lines.get(node.attr.encode())
+        owner = lines and next((one for one in self._file.ancestors(node) if isinstance(one, ast.ClassDef)), None)
+        if not lines or not owner:
+            return Kind.UNKNOWN
         if (owner, node.attr) not in self._known:
             self._known[owner, node.attr] = Kind.UNKNOWN
-            kinds = set()
-            for statement in self._assignments(node.attr, owner) if owner else ():
-                targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-                if any(file.text(target) == f"self.{node.attr}" for target in targets):
-                    if statement.value is not None and not _is_none(statement.value):
-                        kinds.add(self.of(statement.value))
-                elif any(f"self.{node.attr}" in file.text(target).replace(",", " ").split() for target in targets):
-                    kinds.add(Kind.UNKNOWN)
-            self._known[owner, node.attr] = _either(kinds)
+            self._known[owner, node.attr] = _either(set(self._member_kinds(f"self.{node.attr}", owner, lines)))
         return self._known[owner, node.attr]
 
-    def _assignments(self, name: str, owner: ast.AST) -> list[ast.Assign | ast.AnnAssign]:
-        lines = self._file.lines.holding(f"self.{name}".encode())
-        found = self._file.syntax.walk(owner, lines, statements=True)
-        return [node for node in found if isinstance(node, ast.Assign | ast.AnnAssign)]
+    def _member_kinds(self, member: str, owner: ast.AST, lines: list[int]) -> Iterator[Kind]:
+        for statement in self._file.syntax.walk(owner, lines, statements=True):
+            if (
+                not isinstance(statement, ast.Assign | ast.AnnAssign)
+                or not statement.value
+                or _is_none(statement.value)
+            ):
+                continue
+            for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
+                if self._file.text(target) == member:
+                    yield self._assigned(target, statement.value)
+                elif member in map(self._file.text, getattr(target, "elts", ())):
+                    yield Kind.UNKNOWN
+
+    @cached_property
+    def _member_lines(self) -> dict[bytes, list[int]]:
+        found: dict[bytes, list[int]] = {}
+        for match in re.finditer(rb"self\.(\w+)(?=(?: *|[:,][^=\n]*)=(?!=))", self._file.data):
+            found.setdefault(match[1], []).append(self._file.lines.number(match.start()))
+        return found
 
     def _call(self, call: ast.Call) -> Kind:
         function = call.func
@@ -354,3 +366,12 @@ class Kinds:
 
 def _is_none(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
+
+
+def _imported(binding: Binding) -> Kind:
+    dotted = binding.imported or ""
+    if dotted.partition(".")[0] in _PLAIN_MODULES:
+        return Kind.PLAIN
+    # `from project import name` can give a tensor.
+    is_module = getattr(binding.node, "name", "").startswith(dotted) or dotted.startswith("torch.")
+    return Kind.CONTAINER if is_module else Kind.UNKNOWN

@@ -1,6 +1,8 @@
 import ast
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from typing import Any
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
@@ -9,11 +11,13 @@ from . import TRIGGERS
 # What makes an integer or boolean tensor, as `_kinds` knows it.
 _SOURCE = (
     rb"\.(?:arange|rand(?:int|perm)|(?:as_)?tensor|full|arg(?:max|min|sort)|nonzero|one_hot|bincount|count_nonzero"
-    rb"|multinomial|eq|ne|[lg][te]|is(?:nan|inf|finite|close|in)|logical_\w+|bool|long|u?int\d*|short|char|byte"
+    rb"|multinomial|eq|ne|[lg][te]|is(?:nan|inf|finite|close|in)|logical_\w+|bool|long|u?int\d*|sum|short|char|byte"
     rb"|(?:Bool|Long|Int|Short|Char|Byte)Tensor)\b"
 )
-_COMPARISON = rb"(?m)^[ \t]*(?!(?:if|elif|while|assert|def)\b)[^\s#][^\n#]*?(?:[=!<>]=|[^-<>][<>][^<>])"
-_OPERATOR = rb"[\w)\]][ \t]*(?:[-+*/%&|^]|[=!<>]=|[<>])|(?m:^[ \t]*[-+*/%&|^] )"
+_COMPARISON = rb"[=!]=|[<>](?<![-<>].)(?![<>])"
+_STATEMENT = rb"[ \t]*(?:(if|elif|while|assert|def|#)|(?:self\.)?(\w+)(?: ?= ?|: [\w.]+ = ))?"
+_OPERATOR = rb"[\w)\]] ?(?:[-+*/%&|^]|[=!]=|[<>])|^[ \t]*[-+*/%&|^] "
+_IDENTITY = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 
 
 @python_rule("paddle-mixed-dtypes", targets=["paddle"], triggers=TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
@@ -45,38 +49,50 @@ def mixed_dtypes(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """
     from . import _sites
 
-    for node in _sites.nodes_at(_candidates(file), file):
-        if isinstance(node, ast.BinOp):
+    signs = _signs(file)
+    operator, lines = re.compile(_OPERATOR, re.MULTILINE), file.lines
+    starts = (start for start in set(map(lines.start, signs)) if operator.search(file.data, start, lines.end(start)))
+    for node in _sites.nodes_at(starts, file):
+        if type(node) is ast.BinOp:
             left, right = node.left, node.right
-        elif isinstance(node, ast.Compare) and len(node.ops) == 1 and not isinstance(node.ops[0], _IDENTITY):
+        elif type(node) is ast.Compare and len(node.ops) == 1 and not isinstance(node.ops[0], _IDENTITY):
             left, right = node.left, node.comparators[0]
         else:
             continue
-        if not _sites.is_wrapped(left) and _may_mix(node, left, right, file):
+        has_sign = any(
+            bisect_left(signs, start) < bisect_left(signs, end) for start, end in map(file.span, (left, right))
+        )
+        if has_sign and not _sites.is_wrapped(left) and _may_mix(node, left, right, file):
             yield file.fix(node, "Paddle does not promote integer and boolean tensors", _sites.as_torch(left, file))
 
 
-_IDENTITY = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
+def _signs(file: PythonFile) -> list[int]:
+    """The offsets of all that may give an integer or boolean tensor, and of the names assigned from it.
 
+    Inference is too slow to ask about every operator in a file.
+    """
+    data, statement = file.data, re.compile(_STATEMENT)
 
-def _candidates(file: PythonFile) -> Iterator[int]:
-    """Offsets on the lines that have an operator, and something that may be an integer or boolean tensor."""
-    data, lines = file.data, file.lines
-    starts = {lines.start(match.start()) for match in re.finditer(_SOURCE + rb"|mask|//", data)}
-    starts.update(match.start() for match in re.finditer(_COMPARISON, data))
-    followed: set[bytes] = set()
-    fresh = set(starts)
-    while fresh:
-        names = {match[1] for start in fresh if (match := _assigned(data, start))} - followed
+    def opening(offset: int) -> Any:
+        return statement.match(data, file.lines.start(offset))
+
+    fresh = [match.start() for pattern in (_SOURCE, rb"mask\b") for match in re.finditer(pattern, data)]
+    fresh += (match.start() for match in re.finditer(_COMPARISON, data) if not opening(match.start())[1])
+    signs, followed = set(fresh), set[bytes]()
+    while names := {opening(offset)[2] for offset in fresh} - followed - {None}:
         followed |= names
-        fresh = {lines.starts[line - 1] for name in names for line in file.lines_with(name.decode())} - starts
-        starts |= fresh
-    operator = re.compile(_OPERATOR)
-    return (start for start in starts if operator.search(data, start, lines.end(start)))
+        fresh = [offset for name in names for offset in _uses(name, data)]
+        signs.update(fresh)
+    return sorted(signs)
 
 
-def _assigned(data: bytes, start: int) -> re.Match[bytes] | None:
-    return re.compile(rb"[ \t]*(?:self\.)?(\w+)(?: = |: [\w.]+ = )").match(data, start)
+def _uses(name: bytes, data: bytes) -> Iterator[int]:
+    at = data.find(name)
+    while at >= 0:
+        end = at + len(name)
+        if not any(side.isalnum() or side == b"_" for side in (data[at - 1 : at], data[end : end + 1])):
+            yield at
+        at = data.find(name, end)
 
 
 def _may_mix(node: ast.BinOp | ast.Compare, left: ast.expr, right: ast.expr, file: PythonFile) -> bool:
