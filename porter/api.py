@@ -15,7 +15,7 @@ from .plan import Job, Plan
 from .python.document import encoding_of
 from .run import Run, patch_path, shown
 from .settings import SettingsFinder
-from .work import Worker
+from .work import Result, Worker
 
 __all__ = ["FileError", "Finding", "PathResult", "SourceResult", "UsageError", "port_path", "port_source"]
 
@@ -100,7 +100,7 @@ def port_source(
             raise FileError(f"cannot be written in {encoding}: {error}") from error
     worker = Worker(Mode.APPLY)
     result = worker(job, raw)
-    extras = list(Run(worker).generated([job], [result])) if result.ported.content is not None else []
+    extras: list[Result] = list(Run(worker).generated([job], [result])) if result.ported.content is not None else []
     if error_text := next((each.error for each in (result, *extras) if each.error), None):
         raise FileError(error_text)
     content = raw if result.ported.content is None else result.ported.content

@@ -1,6 +1,7 @@
 """Which language a file is in, and which classes read it."""
 
 import os
+import re
 
 from .cpp.file import CppFile
 from .document import Document
@@ -42,6 +43,13 @@ def language_of(path: str) -> str | None:
     if suffix in (".txt", ".in") and ("requirements" in name or os.path.basename(folder) == "requirements"):
         return "requirements"
     return _BY_NAME.get(name) or _BY_SUFFIX.get(suffix)
+
+
+def path_pattern() -> str:
+    """A regular expression for the paths that `language_of` knows."""
+    suffixes = "|".join(re.escape(suffix[1:]) for suffix in _BY_SUFFIX)
+    names = "|".join(map(re.escape, _BY_NAME))
+    return rf"(?i)(\.({suffixes})|(^|/)({names}|([^/]*requirements[^/]*|requirements/[^/]*)\.(txt|in)))$"
 
 
 def language_of_script(path: str) -> str | None:

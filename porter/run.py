@@ -38,9 +38,12 @@ class Run:
     """What a run has found and done so far. It is whole up to the last file even after Ctrl-C.
 
     With `write`, each change is handed to it. Without, the changes keep their contents, for a diff or a report.
+    The paths of findings start at `base`, or else at the current folder.
     """
 
-    def __init__(self, worker: Worker, write: Write | None = None, processes: int | None = None) -> None:
+    def __init__(
+        self, worker: Worker, write: Write | None = None, processes: int | None = None, base: str | None = None
+    ) -> None:
         self.files = 0
         self.changes: list[Result] = []
         self.fixed: list[Finding] = []
@@ -51,7 +54,7 @@ class Run:
         self._worker = worker
         self._write = write
         self._processes = 1 if worker.accept else processes
-        self._cwd = os.getcwd()
+        self._base = base or os.getcwd()
 
     def go(self, jobs: Sequence[Job], tick: Callable[[], None] = lambda: None) -> None:
         """Port the files, and call `tick` after each."""
@@ -93,7 +96,7 @@ class Run:
             self.errors.append(Problem(job.path, str(error)))
             return False
         if ported.fixed or ported.remaining:
-            path = shown(job.path, self._cwd)
+            path = shown(job.path, self._base)
             self.fixed += [finding._replace(path=path) for finding in ported.fixed]
             self.remaining += [finding._replace(path=path) for finding in ported.remaining]
         return True

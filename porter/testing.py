@@ -3,9 +3,9 @@
 Every case is also checked for free: the output compiles, a second run changes nothing, the result is the same without
 the prefilter, and it is the same with CRLF, a byte order mark, tabs, and non-ASCII text before the site.
 
-Sources are dedented, and lose a leading newline. Each check takes `rule` (a name, or several with commas; None for
-all of the target's), `target`, `filename` (which gives the language), `unsafe`, and `files` (the project's other
-files, by relative path).
+Sources are dedented, and lose a leading newline. Each check takes `rule` (a rule, a name, or several with commas;
+None for all of the target's), `target`, `filename` (which gives the language), `unsafe`, and `files` (the project's
+other files, by relative path).
 """
 
 import codecs
@@ -16,7 +16,7 @@ from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
-from . import registry
+from . import plugins, registry
 from .declare import Rule
 from .engine import Mode, Ported, port
 from .files.write import replace_file
@@ -74,14 +74,19 @@ def assert_reports(source: str | bytes, *words: str, **case: Any) -> list[Findin
 def ported(
     source: str | bytes,
     *,
-    rule: str | None = None,
+    rule: str | Rule | None = None,
     target: str = "portable",
     filename: str = "example.py",
     unsafe: bool = False,
     files: Mapping[str, str | bytes] | None = None,
 ) -> tuple[bytes, list[Finding]]:
     """The ported source and the findings that remain, after the checks that every case gets."""
-    options = Options(target=target, select=tuple(rule.split(",")) if rule else (), unsafe_fixes=unsafe)
+    options = Options(target=target, unsafe_fixes=unsafe, plugins=plugins.installed())
+    if isinstance(rule, Rule):
+        if rule.name not in registry.known_rules(options):
+            options = options._replace(plugins=(f"{rule.check.__module__}:{rule.check.__name__}",))
+        rule = rule.name
+    options = options._replace(select=tuple(rule.split(",")) if rule else ())
     registry.check_names(options.select, options, "rule=")
     path = os.path.join(_ROOT, filename)
     language = language_of(path)
@@ -124,7 +129,7 @@ def assert_examples(rule: Rule) -> None:
             continue
         target = re.search(r"--target (\w+)", note)
         case = {
-            "rule": rule.name,
+            "rule": rule,
             "target": target[1] if target else rule.targets[0],
             "filename": note if note and not note.startswith("-") else _EXAMPLE_FILES[fence],
             "unsafe": kind == "Before",

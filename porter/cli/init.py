@@ -5,21 +5,18 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Mapping
+from contextlib import suppress
 from textwrap import indent
 
 from ..errors import FileError, UsageError
 from ..files.write import replace_file
+from ..languages import path_pattern
 from ..run import shown
-from ..settings import SettingsFinder, parse_table, read_table
+from ..settings import SettingsFinder, parse_table
 from . import CLEAN
 from .arguments import overrides
 from .output import output_for
 
-HOOK_FILES = (
-    r"(?i)(\.(py|pyi|pyw|ipynb|c|cc|cpp|cxx|c\+\+|h|hh|hpp|hxx|h\+\+|inl|ipp|tpp|cu|cuh|hip|mu|muh|cmake|mk|sh|bash"
-    r"|sbatch|slurm)|(^|/)(CMakeLists\.txt|(GNU)?Makefile|pyproject\.toml|setup\.cfg|environment\.ya?ml"
-    r"|([^/]*requirements[^/]*|requirements/[^/]*)\.(txt|in)))$"
-)
 _HOOK = """\
 - repo: local
   hooks:
@@ -88,7 +85,7 @@ class _File:
 
 
 def _with_settings(file: _File, values: Mapping[str, str]) -> str | None:
-    table = read_table(file.path)
+    table = parse_table(file.raw or b"", file.name)
     for key, value in values.items():
         if table and table.get(key, value) != value:
             raise UsageError(f'{file.name} has `{key} = "{table[key]}"` already; change it there')
@@ -100,15 +97,17 @@ def _with_settings(file: _File, values: Mapping[str, str]) -> str | None:
         text = file.inserted(min(head.end(), len(file.text)), lines)
     else:
         text = file.inserted(len(file.text), "\n" * bool(file.text.strip()) + f"[tool.porter]\n{lines}")
-    if parse_table(text.encode(errors="surrogateescape"), file.name) != {**(table or {}), **missing}:
-        raise UsageError(f"{file.name}: add this to `[tool.porter]` by hand: {' '.join(lines.splitlines())}")
-    return text
+    # An inline table, for one, cannot be added to.
+    with suppress(UsageError):
+        if parse_table(text.encode(errors="surrogateescape"), file.name) == {**(table or {}), **missing}:
+            return text
+    raise UsageError(f"{file.name}: add this to `[tool.porter]` by hand: {' '.join(lines.splitlines())}")
 
 
 def _with_hook(file: _File, hook: str) -> str | None:
     if re.search(r"""(?m)^[^#\n]*\bid["']?:\s*["']?porter(-check)?["']?\s*([,}#]|$)""", file.text):
         return None
-    entry = _HOOK.format(hook=hook, command="apply" if hook == "porter" else "check", files=HOOK_FILES)
+    entry = _HOOK.format(hook=hook, command="apply" if hook == "porter" else "check", files=path_pattern())
     head = re.search(r"(?m)^\ufeff?repos:([ \t]*\[[ \t]*\])?[ \t]*(?:#[^\r\n]*)?(?:\r?\n|\Z)", file.text)
     if head is None:
         if re.search(r"""(?m)^[^#\n]*\brepos["']?\s*:|^\s*[-{]\s""", file.text):

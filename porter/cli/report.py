@@ -3,11 +3,13 @@
 import os
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from .. import registry
 from ..engine import Mode
 from ..errors import FileError, UsageError, unknown
+from ..files.patterns import is_inside
+from ..files.walk import nearest
 from ..files.write import replace_file
 from ..plan import Plan
 from ..report import html, markdown
@@ -36,10 +38,11 @@ def report(arguments: Namespace) -> int:
     jobs = chosen(plan.jobs, arguments)
     targets = list(dict.fromkeys(arguments.targets or registry.TARGETS))
     status = output_for(sys.stderr)
+    base = _base(paths)
     trials = {}
     with status.progress(len(jobs) * len(targets)) as tick:
         for target in targets:
-            run = Run(Worker(Mode.PREVIEW, cached=not arguments.no_cache), processes=arguments.jobs)
+            run = Run(Worker(Mode.PREVIEW, cached=not arguments.no_cache), processes=arguments.jobs, base=base)
             run.go([job._replace(options=job.options._replace(target=target)) for job in jobs], tick)
             trials[target] = Trial(target, jobs, run)
 
@@ -47,10 +50,11 @@ def report(arguments: Namespace) -> int:
     warnings = sorted({*plan.warnings, *(warning for trial in trials.values() for warning in trial.run.warnings)})
     survey = Survey(
         ", ".join(os.path.basename(os.path.abspath(path)) for path in paths[:3]) + ", ..." * (len(paths) > 3),
+        base,
         list(trials.values()),
         trials.get(jobs[0].options.target if jobs else "") or trials[targets[0]],
         registry.rules_of_all(job.options for job in jobs),
-        [(shown(path, os.getcwd()), cause) for path, cause in errors],
+        [(shown(path, base), cause) for path, cause in errors],
         arguments.since,
     )
     content = render(survey).encode(errors="replace")
@@ -63,6 +67,13 @@ def report(arguments: Namespace) -> int:
         status.table(("Target", *KINDS.values()), rows)
         status.line(f"Wrote {arguments.output}. No other file was changed.", "bold")
     return TROUBLE if errors else CLEAN
+
+
+def _base(paths: Sequence[str]) -> str:
+    """A report gets passed around, so its paths do not spell out where the project lies on this machine."""
+    real = [os.path.realpath(path) for path in paths]
+    common = os.path.commonpath([path if os.path.isdir(path) else os.path.dirname(path) for path in real])
+    return os.getcwd() if is_inside(common, os.getcwd()) else nearest(common, ".git", "pyproject.toml") or common
 
 
 def _renderer(output: str | None) -> Callable[[Survey], str]:

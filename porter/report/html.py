@@ -5,7 +5,6 @@ page's own policy forbids any other script, and any request.
 """
 
 import json
-import os
 from base64 import b64encode
 from collections.abc import Hashable, Iterator
 from hashlib import sha256
@@ -106,9 +105,9 @@ class _Data:
         }
 
     def _files(self, trial: Trial) -> Iterator[tuple[str, list[int]]]:
-        cwd = os.getcwd()
-        changes = {shown(change.job.path, cwd): change for change in trial.run.changes}
-        jobs = {shown(job.path, cwd): job for job in (*trial.jobs, *(change.job for change in changes.values()))}
+        base = self._survey.base
+        changes = {shown(change.job.path, base): change for change in trial.run.changes}
+        jobs = {shown(job.path, base): job for job in (*trial.jobs, *(change.job for change in changes.values()))}
         is_made = set(map(id, trial.run.fixed))
         for path, findings in grouped(trial.findings, lambda finding: finding.path):
             job, change = jobs[path], changes.get(path)

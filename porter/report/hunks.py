@@ -1,6 +1,7 @@
 """One file as the report shows it: its changes and its findings, with a little source around them."""
 
 from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ..diff import changes
@@ -9,13 +10,14 @@ from ..findings import Finding
 
 _CONTEXT = 2
 _LONGEST = 1000
+_REACH = 5
 
 
 class Row(NamedTuple):
     """One line of a diff."""
 
     mark: str
-    """`-`, `+` or a space."""
+    """`-` or `+`, `<` or `>` for the two forms of one line, or a space."""
     cell: int
     number: int
     text: str
@@ -59,8 +61,8 @@ def _rows(before: Sequence[Line], after: Sequence[Line]) -> tuple[list[tuple[str
     rows: list[tuple[str, Line]] = []
     below = {}
 
-    def add(mark: str, old: Sequence[Line], new: Sequence[Line] = ()) -> None:
-        rows.extend([*((mark, line) for line in old), *(("+", line) for line in new)])
+    def add(marks: str, old: Sequence[Line], new: Sequence[Line] = ()) -> None:
+        rows.extend([*((marks[0], line) for line in old), *((marks[-1], line) for line in new)])
         below.update(dict.fromkeys((line[:2] for line in old), len(rows) - 1))
 
     done = 0
@@ -68,12 +70,23 @@ def _rows(before: Sequence[Line], after: Sequence[Line]) -> tuple[list[tuple[str
     for old_start, old_end, new_start, new_end in (*differences, (len(before), len(before), 0, 0)):
         for line in before[done:old_start]:
             add(" ", [line])
-        old, new = before[old_start:old_end], after[new_start:new_end]
-        if len(old) == len(new):
-            # Line for line, so that each explanation stands right below its own change.
-            for gone, come in zip(old, new, strict=True):
-                add("-", [gone], [come])
-        else:
-            add("-", old, new)
+        # Line for line where that can be, so that each explanation stands right below its own change.
+        for i in range(old_start, old_end):
+            is_in_step = old_end - i == new_end - new_start and i == old_start
+            ahead = range(new_start, min(new_end, new_start + _REACH))
+            j = new_start if is_in_step else _likest(before[i], after, ahead)
+            if j is not None:
+                add("-+", before[old_start:i], after[new_start:j])
+                add("<>", [before[i]], [after[j]])
+                old_start, new_start = i + 1, j + 1
+        add("-+", before[old_start:old_end], after[new_start:new_end])
         done = old_end
     return rows, below
+
+
+def _likest(line: Line, lines: Sequence[Line], choices: range) -> int | None:
+    def likeness(index: int) -> float:
+        return SequenceMatcher(None, line.text[:200].strip(), lines[index].text[:200].strip()).ratio()
+
+    best = max(choices, key=likeness, default=None)
+    return best if best is not None and likeness(best) > 0.5 else None

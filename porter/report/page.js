@@ -5,6 +5,14 @@ const GROUPS_AT_FIRST = 8;
 const FILES_A_PAGE = 50;
 const LINES_A_PAGE = 300;
 const MOST_WORDS = 200;
+const CONTEXT = 2;
+const MARKS = {
+  " ": [" ", ""],
+  "-": ["-", "removed"],
+  "+": ["+", "added"],
+  "<": ["-", "removed", 1],
+  ">": ["+", "added", -1],
+};
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
@@ -70,12 +78,17 @@ function findingsOf(target) {
   return target.findings;
 }
 
+// A finding stands below the last row of its change. This is the first.
+function firstRow({ hunk: [rows], row }) {
+  if (rows[row][0] === ">") return row - 1;
+  while (row > 0 && "-+".includes(rows[row][0]) && "-+".includes(rows[row - 1][0])) row--;
+  return row;
+}
+
 function searchable(finding) {
   const { path, hunk, row, note } = finding;
-  let start = row;
-  while (start > 0 && hunk[0][start][0] === "+") start--;
-  const code = hunk[0].slice(start, row + 1).map((line) => line[3]);
-  return (finding.text ??= [path, note.rule, note.message, note.remedy, ...code].join("\n").toLowerCase());
+  const code = () => hunk[0].slice(firstRow(finding), row + 1).map((line) => line[3]);
+  return (finding.text ??= [path, note.rule, note.message, note.remedy, ...code()].join("\n").toLowerCase());
 }
 
 // A folder that ends in "*" stands for its own files, without those of its subfolders.
@@ -177,12 +190,13 @@ function marked(line, other, isOld) {
 
 function lineView(rows, index) {
   const [mark, , lineNumber, text] = rows[index];
-  const first = mark === "-" ? index : index - 1;
-  const marks = [-1, 0, 1, 2].map((offset) => rows[first + offset]?.[0] ?? " ").join("");
-  const isPair = mark !== " " && /^[^-]-\+[^+]$/.test(marks);
-  const source = isPair ? marked(text, rows[2 * first + 1 - index][3], mark === "-") : [text];
-  const cells = [element("span", "", `${lineNumber}`), element("span", "", mark), element("span", "source", ...source)];
-  return element("div", `line ${{ "+": "added", "-": "removed" }[mark] ?? ""}`, ...cells);
+  const [sign, className, toOtherForm] = MARKS[mark];
+  const other = toOtherForm && rows[index + toOtherForm];
+  const source = other ? marked(text, other[3], sign === "-") : [text];
+  // The numbers are those of the file as it is, so an added line has none.
+  const label = sign === "+" ? "" : `${lineNumber}`;
+  const cells = [element("span", "", label), element("span", "", sign), element("span", "source", ...source)];
+  return element("div", `line ${className}`, ...cells);
 }
 
 function noteView(note, count) {
@@ -201,11 +215,14 @@ function rowsOf(file, findings) {
   const isWhole = findings.length === file[1].reduce((sum, index) => sum + data.hunks[index][1].length, 0);
   const makers = [];
   for (const hunk of file[1].map((index) => data.hunks[index])) {
-    if (!isWhole && !byHunk.has(hunk)) continue;
-    const byRow = groupBy(byHunk.get(hunk) ?? [], (finding) => finding.row);
-    const cell = hunk[0][0][1];
-    if (cell || makers.length) makers.push(() => element("div", "gap", cell ? `cell ${cell}` : ""));
-    hunk[0].forEach((_, index) => {
+    const own = byHunk.get(hunk) ?? [];
+    const byRow = groupBy(own, (finding) => finding.row);
+    const isShown = hunk[0].map(() => isWhole);
+    for (const finding of own) isShown.fill(true, Math.max(firstRow(finding) - CONTEXT, 0), finding.row + CONTEXT + 1);
+    hunk[0].forEach(([, cell], index) => {
+      if (!isShown[index]) return;
+      const follows = isShown[index - 1];
+      if (!follows && (cell || makers.length)) makers.push(() => element("div", "gap", cell ? `cell ${cell}` : ""));
       makers.push(() => lineView(hunk[0], index));
       for (const [note, alike] of groupBy(byRow.get(index) ?? [], (finding) => finding.note)) {
         makers.push(() => noteView(note, alike.length));

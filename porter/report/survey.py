@@ -52,6 +52,8 @@ class Survey(NamedTuple):
     """A whole report."""
 
     title: str
+    base: str
+    """The folder that paths start at."""
     trials: Sequence[Trial]
     first: Trial
     """The target that the project has set, or else the first that was asked for."""

@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.command import PORTED, porter, read, write
+
+MODEL = 'import torch\n\nx = torch.ones(2, device="cuda").cuda().log_()\nprint(x.tolist(), x.is_cuda)\n'
+WITHOUT_PORTER = """
+import sys
+
+for name in ("porter", "porter_rules", "porter_runtime"):
+    sys.modules[name] = None
+sys.path.insert(0, "src")
+import app.model, app.earlier
+"""
+
+
+def test_a_vendored_project_runs_with_neither_distribution(tmp_path):
+    write(tmp_path, {"pyproject.toml": "", "src/app/__init__.py": "", "src/app/model.py": MODEL})
+    write(tmp_path, {"src/app/earlier.py": PORTED + "print(x.cuda().tolist())\n"})
+    setting = porter("vendor", "src/app", cwd=tmp_path).stdout
+    assert setting == '[tool.porter]\nruntime-module = "app._porter_runtime"\n'
+    copy = read(tmp_path / "src/app/_porter_runtime")
+    assert "MIT License" in copy["LICENSE"]
+
+    done = porter("apply", cwd=write(tmp_path, {"pyproject.toml": setting}))
+    assert done.returncode == 0 and "pip install" not in done.stderr
+    assert read(tmp_path / "src/app/_porter_runtime") == copy
+    assert read(tmp_path)["src/app/earlier.py"].startswith("import app._porter_runtime as prt\nimport torch\n")
+    environment = {**os.environ, "PORTER_BACKEND": "cpu"}
+    ran = subprocess.run([sys.executable, "-c", WITHOUT_PORTER], cwd=tmp_path, env=environment, capture_output=True)
+    assert ran.stdout.decode().splitlines() == ["[0.0, 0.0] True", "[0.0, 0.0]"], ran.stderr
+
+
+def test_a_second_copy_replaces_the_first_and_nothing_else(tmp_path):
+    assert '"app._vendor.rt"' in porter("vendor", "app/_vendor/rt", cwd=tmp_path).stdout
+    folder = tmp_path / "app/_vendor/rt"
+    copy = read(folder)
+    write(folder, {"errors.py": copy["errors.py"] + "old = 1\n", "gone.py": copy["errors.py"], "mine.py": "a = 1\n"})
+    assert porter("vendor", "app/_vendor/rt", cwd=tmp_path).returncode == 0
+    assert read(folder) == copy | {"mine.py": "a = 1\n"}
+
+
+@pytest.mark.parametrize(
+    ("folder", "cause"), [("app", "not a copy"), ("app/a.py", "not a folder"), ("app/my-runtime", "cannot import")]
+)
+def test_a_place_that_will_not_do_is_refused(tmp_path, folder, cause):
+    files = {"app/_porter_runtime/__init__.py": "mine = 1\n", "app/a.py": ""}
+    done = porter("vendor", folder, cwd=write(tmp_path, files))
+    assert done.returncode == 2 and cause in done.stderr
+    assert read(tmp_path) == files
