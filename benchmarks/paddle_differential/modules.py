@@ -49,10 +49,12 @@ def _is_random(layer: nn.Module, call: Any) -> bool:
 
 def _cases(info: Any, count: int) -> Iterator[list[Case]]:
     name = info.module_cls.__name__
+    # torch's own rounding error in this loss exceeds float32's tolerance.
+    dtype = torch.float64 if name == "CTCLoss" else torch.float32
     for training in (True, False) if info.train_and_eval_differ else (True,):
         torch.manual_seed(0)
         samples = info.module_inputs_func(
-            info, device="cpu", dtype=torch.float32, requires_grad=True, training=training
+            info, device="cpu", dtype=dtype, requires_grad=True, training=training
         )
         samples = [sample for sample in samples if sample.forward_input is not None]
         for sample in random.Random(0).sample(samples, min(len(samples), count)):
@@ -75,7 +77,7 @@ def _cases(info: Any, count: int) -> Iterator[list[Case]]:
 
 
 def writers(dtypes: list[str], count: int) -> dict[str, Callable[[], Iterator[list[Case]]]]:
-    """For each module, what writes its cases from at most `count` samples in each mode. All are in float32."""
+    """For each module, what writes its cases from at most `count` samples in each mode."""
     from torch.testing._internal.common_modules import module_db
 
     return {f"nn.{info.module_cls.__name__}": partial(_cases, info, count) for info in module_db}

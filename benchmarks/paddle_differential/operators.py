@@ -26,6 +26,8 @@ _SYMBOLS = {
 _MAGNITUDES = "[torch.abs(part) for part in {}]"
 _CANONICAL = {"svd": _MAGNITUDES, "linalg.svd": _MAGNITUDES, "linalg.eigh": _MAGNITUDES, "linalg.eig": _MAGNITUDES}
 _TIES = ("sort", "topk", "kthvalue", "median", "nanmedian", "mode")
+# torch's own rounding error in float32 exceeds the tolerance.
+_NOISY = ("nn.functional.ctc_loss", "nn.functional.layer_norm")
 
 
 class Renderer:
@@ -129,6 +131,8 @@ def _cases(ops: list[Any], dtypes: list[str], count: int) -> Iterator[list[Case]
     for op, dtype in ((op, getattr(torch, dtype)) for op in ops for dtype in dtypes):
         if dtype not in op.supported_dtypes("cpu"):
             continue
+        if op.name in _NOISY and dtype == torch.float32:
+            dtype = torch.float64
         torch.manual_seed(0)
         differentiable = op.supports_autograd and dtype in op.supported_backward_dtypes("cpu")
         # torch's own gradient for this one fails its tests.
@@ -147,6 +151,9 @@ def _cases(ops: list[Any], dtypes: list[str], count: int) -> Iterator[list[Case]
             tied |= op.name == "argsort" and _has_ties(sample.input) and not sample.kwargs.get("stable")
             tied |= op.name == "topk" and sample.args[3:] == (False,)
             is_random = op.name.startswith(_OPEN_VALUES) or "dropout" in op.name or op.name.endswith("rrelu")
+            is_random |= "fractional" in op.name and "_random_samples" not in sample.kwargs
+            is_random |= bool(sample.kwargs.get("dropout_p"))
+            is_random |= op.name.endswith("multi_head_attention_forward") and sample.args[9] > 0
             for form, bodies in _forms(op, name, first, rest, named):
                 if form == "function" and "strided" not in op.name:
                     written = {form: bodies, "strided": [_strided(render.inputs, number) + bodies[0]]}

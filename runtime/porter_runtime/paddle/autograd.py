@@ -214,7 +214,16 @@ def _connected(backward: Callable[..., Any], ctx: FunctionCtx, args: Sequence[An
         (out.shape, out.dtype) if isinstance(out, paddle.Tensor) and ctx._materialize else None for out in outputs
     ]
 
+    has_run = False
+
+    def refuse_a_second_pass(grad: Tensor) -> None:
+        if has_run:
+            # Paddle frees the node after one pass, and would crash.
+            raise RuntimeError("Paddle cannot run backward twice through an autograd.Function. Add the losses up first.")
+
     def run(grads: Sequence[Tensor]) -> Any:
+        nonlocal has_run
+        has_run = True
         known = dict(zip(live, grads, strict=True))
         spread = [known[at] if at in known else blank and paddle.zeros(*blank) for at, blank in enumerate(blanks)]
         results = _tupled(backward(ctx, *spread))
@@ -222,10 +231,14 @@ def _connected(backward: Callable[..., Any], ctx: FunctionCtx, args: Sequence[An
             raise RuntimeError(f"backward returned {len(results)} gradients, expected {len(ctx.needs_input_grad)}")
         return tuple(_fitted(results[at], *like) for at, like in wanted.items())
 
+    # Paddle takes an output that shares an input's memory for an in-place change.
+    inputs = [args[at] for at in wanted]
     fresh = [outputs[at].detach() for at in live]
-    tracked = _Node.apply(lambda: tuple(fresh), run, ctx._materialize, *(args[at] for at in wanted))
+    fresh = [one.clone() if any(map(one._is_shared_buffer_with, inputs)) else one for one in fresh]
+    tracked = _Node.apply(lambda: tuple(fresh), run, ctx._materialize, *inputs)
     joined = dict(zip(live, _tupled(tracked), strict=True))
     for at in live:
+        joined[at].register_hook(refuse_a_second_pass)
         if any(outputs[at] is dirty for dirty in ctx._dirty):
             joined[at] = write(outputs[at], joined[at])
     ctx._versions = ctx._current_versions()

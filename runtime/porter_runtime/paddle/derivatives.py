@@ -19,7 +19,7 @@ def jacobian(func: Callable[..., Any], inputs: Any, create_graph: bool = False, 
             [paddle.zeros_like(leaf) for leaf in leaves]
             if element.stop_gradient
             else grad(element, leaves, retain_graph=True, create_graph=create_graph, materialize_grads=True)
-            for element in output.flatten()
+            for element in output.reshape([-1])
         ]
         blocks = [paddle.stack(block).reshape([*output.shape, *block[0].shape]) for block in zip(*rows, strict=True)]
         return tuple(blocks) if isinstance(inputs, tuple) else blocks[0]

@@ -115,7 +115,7 @@ def vector_norm(input: Tensor, p: float, axis: Any, keepdim: bool = False) -> Te
     """The p-norm, with torch's zero gradient at the origin."""
     size = input.abs()
     if p == 0:
-        return (size != 0).astype(size.dtype).sum(axis, keepdim=keepdim) + 0 * size.sum(axis, keepdim=keepdim)
+        return (size > 0).astype(size.dtype).sum(axis, keepdim=keepdim) + 0 * size.sum(axis, keepdim=keepdim)
     if abs(p) == float("inf"):
         return (paddle.amax if p > 0 else paddle.amin)(size, axis, keepdim)
     if p == 1:
@@ -126,5 +126,5 @@ def vector_norm(input: Tensor, p: float, axis: Any, keepdim: bool = False) -> Te
 def _power(base: Tensor, exponent: float) -> Tensor:
     if exponent >= 1:
         return base**exponent
-    nonzero = base != 0
+    nonzero = ~(base <= 0)
     return choose(nonzero, choose(nonzero, base, 1) ** exponent, 0 if exponent > 0 else float("inf"))

@@ -7,6 +7,7 @@ import paddle
 import paddle.nn.functional as native
 
 from .. import rng
+from ..tensors.core import exp, inexact
 from ._common import Tensor, along, apply, choose, kernel, on_cpu
 
 __all__ = """
@@ -14,10 +15,6 @@ __all__ = """
     leaky_relu_ log_softmax logsigmoid mish prelu relu relu6 relu_ rrelu rrelu_ selu selu_ sigmoid silu softmax softmin
     softplus softshrink softsign tanh tanhshrink threshold threshold_
 """.split()
-
-
-def _floating(input: Tensor) -> Tensor:
-    return input if input.is_floating_point() or input.is_complex() else input.astype(paddle.get_default_dtype())
 
 
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
@@ -105,7 +102,7 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
 
 
 def sigmoid(input: Tensor) -> Tensor:
-    return native.sigmoid(_floating(input))
+    return native.sigmoid(inexact(input))
 
 
 @kernel
@@ -114,15 +111,15 @@ def logsigmoid(input: Tensor) -> Tensor:
 
 
 def tanh(input: Tensor) -> Tensor:
-    return paddle.tanh(_floating(input))
+    return paddle.tanh(inexact(input))
 
 
 def tanhshrink(input: Tensor) -> Tensor:
-    return _floating(input) - tanh(input)
+    return inexact(input) - tanh(input)
 
 
 def softsign(input: Tensor) -> Tensor:
-    return native.softsign(_floating(input))
+    return native.softsign(inexact(input))
 
 
 @kernel
@@ -153,7 +150,7 @@ def _softmax(input: Tensor, dim: int, log: bool) -> Tensor:
         return (native.log_softmax if log else native.softmax)(input, dim)
     # Paddle's CPU kernels raise every logit to within 64 of the largest, so a masked entry would keep some weight.
     shifted = input - input.detach().max(dim, keepdim=True)
-    weights = shifted.exp()
+    weights = exp(shifted)
     total = weights.sum(dim, keepdim=True)
     return shifted - total.log() if log else weights / total
 

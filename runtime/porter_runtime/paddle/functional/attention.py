@@ -4,6 +4,7 @@ import math
 
 import paddle
 
+from ..tensors.core import exp
 from ._common import Tensor, choose, kernel
 from .activations import softmax
 from .dropout import dropout
@@ -27,7 +28,7 @@ def _future(queries: int, keys: int, like: Tensor) -> Tensor:
 def _softmax(scores: Tensor) -> Tensor:
     """Softmax that gives a row with no key left zeros, as torch's attention does."""
     peak = scores.detach().max(-1, keepdim=True)
-    weights = (scores - choose(peak.isfinite(), peak, 0)).exp()
+    weights = exp(scores - choose(peak.isfinite(), peak, 0))
     total = weights.sum(-1, keepdim=True)
     return weights / choose(total != 0, total, 1)
 

@@ -87,9 +87,9 @@ def embedding_bag(
     return bags.sum(1) if mode == "sum" else bags.sum(1) / constant(np.maximum(used.sum(1, keepdims=True), 1), bags)
 
 
-def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
     if num_classes == -1:
-        num_classes = int(tensor.max()) + 1
-    if 0 in tensor.shape:
-        return paddle.zeros([*tensor.shape, num_classes], paddle.int64)
-    return native.one_hot(tensor, num_classes).astype(paddle.int64)
+        num_classes = int(input.max()) + 1
+    if 0 in input.shape:
+        return paddle.zeros([*input.shape, num_classes], paddle.int64)
+    return native.one_hot(input, num_classes).astype(paddle.int64)

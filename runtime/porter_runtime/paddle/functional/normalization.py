@@ -7,7 +7,7 @@ import numpy as np
 import paddle
 import paddle.nn.functional as native
 
-from ..tensors.core import promote, write
+from ..tensors.core import inexact, promote, write
 from ._common import Tensor, along, kernel, pick, vector_norm, widened
 from .spatial import pad
 
@@ -145,13 +145,14 @@ def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: flo
     if input.ndim < 3:
         raise ValueError(f"Expected 3D or higher dimensionality input (got {input.ndim} dimensions)")
     squares = pad(input.square(), [0, 0] * (input.ndim - 2) + [size // 2, (size - 1) // 2])
-    total = sum(squares[:, start : start + input.shape[1]] for start in range(size))
-    return input / (total * (alpha / size) + k) ** beta
+    total: Tensor = sum(squares[:, start : start + input.shape[1]] for start in range(size))
+    mean = total / size if input.is_floating_point() else total // size
+    return inexact(input) / (inexact(mean) * alpha + k) ** beta
 
 
-def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12, out: Tensor | None = None) -> Tensor:
-    result = input / vector_norm(input, p, dim, keepdim=True).clip(min=eps)
-    return result if out is None else write(out, result)
+@kernel
+def normalize(input: Tensor, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
+    return input / vector_norm(input, p, dim, keepdim=True).clip(min=eps)
 
 
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:

@@ -7,6 +7,8 @@ from typing import Any
 
 import paddle
 
+from ..autograd import Function
+
 __all__ = ["RemovableHandle"]
 
 Hook = Callable[..., Any]
@@ -37,15 +39,15 @@ def register(hooks: OrderedDict[int, Hook], hook: Hook, prepend: bool = False) -
     return handle
 
 
-class _Tap(paddle.autograd.PyLayer):
+class _Tap(Function):
     @staticmethod
     def forward(ctx: Any, listener: Hook, *tensors: Any) -> Any:
         ctx.listener = listener
-        return tuple(tensor.clone() for tensor in tensors)
+        return tensors
 
     @staticmethod
     def backward(ctx: Any, *grads: Any) -> Any:
-        return ctx.listener(grads)
+        return None, *ctx.listener(grads)
 
 
 def _tapped(values: tuple[Any, ...], listener: Hook) -> tuple[Any, ...]:

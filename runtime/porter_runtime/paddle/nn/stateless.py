@@ -1,15 +1,15 @@
 """Layers that only remember the options of a function. Each class is derived from that function's signature."""
 
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, ClassVar
 
-import paddle
-
 from ..functional import activations, classification, dropout, linear, losses, normalization, spatial
 from ..functional._common import Tensor, ntuple
 from ..functional.pooling import POOLS
+from ..tensors.core import reshaped
 from .module import Module
 
 _BUFFERS = ("weight", "pos_weight", "_random_samples")
@@ -85,7 +85,10 @@ def _layer(name: str, function: Any, inputs: int = 1, options: str | None = None
 
 
 def _flatten(input: Tensor, start_dim: int = 1, end_dim: int = -1) -> Tensor:
-    return paddle.flatten(input, start_dim, end_dim)
+    # Paddle's `flatten` has no second derivative, which a gradient penalty needs.
+    shape = list(input.shape) or [1]
+    start, stop = start_dim % len(shape), end_dim % len(shape) + 1
+    return reshaped(input, [*shape[:start], math.prod(shape[start:stop]), *shape[stop:]])
 
 
 def _unflatten(input: Tensor, dim: int, unflattened_size: Sequence[int]) -> Tensor:
