@@ -1,0 +1,109 @@
+"""The edits that turn one use of a name in `torch.cuda` into stock torch."""
+
+import ast
+import re
+
+from porter.rule import Edit, PythonFile
+
+from .. import _sites
+from ..gpu._api import SUBMODULES, canonical
+from . import _context
+from ._api import ACCELERATOR, ANNOTATIONS, CALLS, CLASSES
+
+
+def whole(file: PythonFile, module: ast.expr) -> ast.expr:
+    """From `torch.cuda`, or a name imported from it, to the member: `torch.cuda.amp.autocast`."""
+    node = module
+    while (file.resolve(node) or "").removeprefix("torch.cuda").lstrip(".") in ("", *SUBMODULES):
+        parent = file.parent(node)
+        if not isinstance(parent, ast.Attribute):
+            break
+        node = parent
+    return node
+
+
+def respell(file: PythonFile, use: ast.expr) -> tuple[list[Edit], str] | None:
+    """The edits for a member of `torch.cuda`, and the release that they need. None if it has no twin here."""
+    dotted = file.resolve(use) or ""
+    if not dotted.startswith("torch.cuda.") or not _context.is_ours(file, use):
+        return None
+    name, call = canonical(dotted.removeprefix("torch.cuda.")), _sites.called(file, use)
+    if name in CLASSES or (name in ANNOTATIONS and not call and _sites.is_static(file, use) and _is_type(file, use)):
+        is_read = isinstance(getattr(use, "ctx", None), ast.Load)
+        return ([file.replace(use, f"{file.use('torch')}.{name}")], "2.7") if is_read else None
+    if name.startswith("amp."):
+        edits = _amp(file, use, call, name.removeprefix("amp."))
+        return (edits, "2.7") if edits else None
+    return _call(file, call, name) if call and name in CALLS else None
+
+
+def _is_type(file: PythonFile, use: ast.expr) -> bool:
+    return not any(isinstance(parent, ast.pattern | ast.Expr) for parent in file.ancestors(use))
+
+
+def _unpacks(call: ast.Call) -> bool:
+    return any(isinstance(each, ast.Starred) for each in call.args) or any(not each.arg for each in call.keywords)
+
+
+def _call(file: PythonFile, call: ast.Call, name: str) -> tuple[list[Edit], str] | None:
+    twin, is_guarded = CALLS[name], _context.is_guarded(file, call)
+    if name == "device" and not is_guarded:
+        # On the CPU the original does nothing for `None`, and raises for a device.
+        given = _sites.argument(call, 0, "device")
+        if getattr(given, "attr", "") == "index" or type(getattr(given, "value", None)) is int:
+            twin = twin._replace(path=f"{ACCELERATOR}device_index", since="2.8")
+        elif getattr(given, "attr", "") != "device":
+            return None
+    edits = [file.replace(call.func, f"{file.use('torch')}.{twin.path}")]
+    if twin.path.startswith(ACCELERATOR):
+        if _unpacks(call):
+            return None
+        # Its parameters are positional only.
+        for keyword in call.keywords:
+            named = re.compile(rb"\w+\s*=\s*").match(file.data, file.span(keyword)[0])
+            edits += [file.replace(named, "")] if named else []
+    if twin.without_a_card and not is_guarded:
+        before, after = _guard(file, call, twin.without_a_card)
+        edits += [edit for edit in file.wrap(call, before, after) if edit.text]
+    return edits, twin.since
+
+
+def _guard(file: PythonFile, call: ast.Call, otherwise: str) -> tuple[str, str]:
+    start, end = file.span(call)
+    indent = file.lines.indent(start).decode()
+    rest = file.data[end : file.lines.end(end)].partition(b"#")[0]
+    is_first = file.lines.start(start) + len(indent) == start
+    statement = file.parent(call)
+    if isinstance(statement, ast.Expr) and file.span(statement)[0] == start and is_first and not rest.strip():
+        step = re.search(rb":\r?\n+([ \t]+)\S", file.data)
+        return f"if {_context.accelerator(file)}:\n{indent}{step[1].decode() if step else '    '}", ""
+    is_bare = _context.stands_alone(file, call)
+    return "(" * (not is_bare), f" if {_context.accelerator(file)} else {otherwise}" + ")" * (not is_bare)
+
+
+def _amp(file: PythonFile, use: ast.expr, call: ast.Call | None, name: str) -> list[Edit]:
+    torch, kind = file.use("torch"), _context.device_type(file, use)
+    head = f"{torch}.amp.{name}"
+    if name in ("custom_fwd", "custom_bwd"):
+        if call is None:
+            is_decorator = use in getattr(file.parent(use), "decorator_list", ())
+            return [file.replace(use, f"{head}(device_type={kind})")] if is_decorator else []
+        return [] if _unpacks(call) else [file.replace(use, head), *file.add_argument(call, f"device_type={kind}")]
+    if call is None or name not in ("autocast", "GradScaler") or _unpacks(call):
+        return []
+    opening = re.compile(rb"\s*\(").match(file.data, file.span(use)[1])
+    if opening is None or (name == "autocast" and len(call.args) > 1):
+        return []
+    first = [kind]
+    if name == "autocast" and not _sites.argument(call, None, "dtype"):
+        # The old class defaults to float16, and the new one to whatever the enclosing region uses.
+        first.append(f"dtype={torch}.float16")
+    text = ", ".join(first)
+    if call.args or call.keywords:
+        text += "," if file.data[opening.end() : opening.end() + 1].isspace() else ", "
+    edits = [file.replace((file.span(use)[0], opening.end()), f"{head}({text}")]
+    if name == "autocast" and call.args:
+        start = file.span(call.args[0])[0]
+        is_parenthesised = file.data[opening.end() : start].strip()
+        return [] if is_parenthesised else [*edits, file.insert(start, "enabled=")]
+    return edits

@@ -1,0 +1,105 @@
+"""Calls of `torch.cuda`."""
+
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Edit, Finding, PythonFile, Safety, python_rule
+
+from . import TARGETS
+
+
+@python_rule("stock-call", targets=TARGETS, triggers=["cuda"], nodes=[ast.Attribute, ast.alias], safety=Safety.SAFE)
+def stock_call(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterator[Finding]:
+    """Turns the calls of `torch.cuda` that have a twin in stock torch into that twin.
+
+    Most go to `torch.accelerator`. Streams, events and random state go to `torch.get_device_module()`, which on CUDA is
+    `torch.cuda` itself. A call that was harmless without a card, and whose twin raises there, gets a guard.
+
+    Before:
+
+    ```python
+    import torch
+
+    def reset(rank):
+        torch.cuda.set_device(rank)
+        torch.cuda.empty_cache()
+        return torch.cuda.Stream()
+    ```
+
+    After:
+
+    ```python
+    import torch
+
+    def reset(rank):
+        torch.accelerator.set_device_index(rank)
+        if torch.accelerator.current_accelerator():
+            torch.accelerator.empty_cache()
+        return torch.get_device_module().Stream()
+    ```
+
+    `is_available()` stays while the code that it guards still needs CUDA, so that other accelerators go on skipping it.
+    """
+    if isinstance(node, ast.alias):
+        yield from _imported(node, file)
+    elif node.attr == "cuda" and file.resolve(node) == "torch.cuda" and (found := _respell(file, node)):
+        yield file.fix(node, _message(found[1]), found[0])
+
+
+def _message(since: str) -> str:
+    return f"`torch.cuda` is CUDA's alone; torch {since} and later have this for every accelerator"
+
+
+def _respell(file: PythonFile, module: ast.expr) -> tuple[list[Edit], str] | None:
+    from ._calls import respell, whole
+
+    use = whole(file, module)
+    is_test = file.resolve(use) in ("torch.cuda.is_available", "torch.cuda.device_count")
+    return None if is_test and _guards_cuda(file, use) else respell(file, use)
+
+
+def _imported(alias: ast.alias, file: PythonFile) -> Iterator[Finding]:
+    """An import goes together with all the uses of its names, or not at all."""
+    from .. import _sites, _twins
+
+    statement = file.statement(alias)
+    names: list[ast.alias] = getattr(statement, "names", [])
+    if not all(f"{_twins.imported(file, each)}.".startswith("torch.cuda.") for each in names):
+        return
+    uses = [list(_sites.reads(file, each, each.asname or each.name)) for each in names]
+    # A name that is not used here is there for another module to import, and a `try` may bind it a second way.
+    if not all(uses) or file.lines_with("__all__") or isinstance(file.parent(statement), ast.Try):
+        return
+    every = [_respell(file, use) for each in uses for use in each]
+    if all(every):
+        edits = [edit for found in every if found for edit in found[0]]
+        since = max((found[1] for found in every if found), key=lambda version: int(version[2:]))
+        yield file.fix(alias, _message(since), edits, file.remove(statement))
+
+
+def _guards_cuda(file: PythonFile, use: ast.expr) -> bool:
+    from ..devices._literals import read
+    from ._context import guarded_by
+    from .stock_device import stock_device
+    from .stock_method import stock_method
+
+    test = file.parent(use)
+    while isinstance(parent := file.parent(test) if test else None, ast.Compare):
+        test = parent
+    for node in (
+        (node for top in guarded_by(file, test) for node in file.walk(top)) if isinstance(test, ast.expr) else ()
+    ):
+        if isinstance(node, ast.Attribute | ast.Name) and _is_torch_cuda(file, node):
+            is_fixed = _respell(file, node) is not None
+        elif isinstance(node, ast.Attribute) and node.attr == "cuda" and getattr(file.parent(node), "func", 0) is node:
+            is_fixed = any(finding.safety is Safety.SAFE for finding in stock_method.check(node, file))
+        else:
+            is_fixed = not read(file, node) or any(stock_device.check(node, file))
+        if not is_fixed:
+            return True
+    return False
+
+
+def _is_torch_cuda(file: PythonFile, node: ast.Attribute | ast.Name) -> bool:
+    name = file.resolve(node) or ""
+    return name == "torch.cuda" or (isinstance(node, ast.Name) and name.startswith("torch.cuda."))
