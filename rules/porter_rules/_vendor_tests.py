@@ -114,7 +114,8 @@ def rests_on_device_type(test: ast.AST, outcome: bool, flags: Mapping[str, Seque
 def _affirms(test: ast.AST) -> bool | None:
     """Whether a true `test` says that the vendor it mentions is present (True) or absent (False)."""
     if not isinstance(test, ast.Compare):
-        return _NEGATIONS.isdisjoint(words(identifier(test)))
+        # A switch such as `no_mps` says what is wanted, and not what is there.
+        return _NEGATIONS.isdisjoint(words(identifier(test))) or None
     operator, right = test.ops[0], test.comparators[0]
     equal = isinstance(operator, ast.Eq | ast.Is | ast.In)
     if isinstance(operator, ast.Gt | ast.GtE):

@@ -51,7 +51,16 @@ class Fork(NamedTuple):
 def keeps(file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` must stay as it is. The `vendor-branch` rule speaks for it, so it needs no finding."""
     found = file.memo(survey)
-    return found is not None and found.keeps(node)
+    return (found is not None and found.keeps(node)) or _is_asked_of_the_runtime(file, node)
+
+
+def _is_asked_of_the_runtime(file: PythonFile, node: ast.AST) -> bool:
+    """Whether a string is compared with `prt.DEVICE_TYPE`, which is how ported code singles out CUDA."""
+    test = file.parent(node) if isinstance(node, ast.Constant) else None
+    test = file.parent(test) if isinstance(test, ast.Tuple | ast.List | ast.Set) else test
+    sides = (test.left, *test.comparators) if isinstance(test, ast.Compare) else ()
+    name = f"{file.options.runtime_module}.DEVICE_TYPE"
+    return any(identifier(side) == "DEVICE_TYPE" and file.resolve(side) == name for side in sides)
 
 
 def besides(file: PythonFile, node: ast.AST) -> list[str]:

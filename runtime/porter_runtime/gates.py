@@ -71,3 +71,17 @@ def active(name: str) -> bool:
         # Only the series counts: a pre-release of 2.11 has the headers of 2.11.
         return version_key(import_module("torch").__version__)[:1] < version_key(gate.fixed_in)[:1]
     return version_key(getattr(backend.module, "__version__", None)) < version_key(gate.fixed_in)
+
+
+def markdown() -> str:
+    """The table in the docs."""
+    rows = [
+        f"| {f'{gate.package} below {gate.fixed_in}' if gate.fixed_in else 'every release'} | {gate.fault} "
+        f"| {gate.remedy or 'nothing: upgrade'} |"
+        for gate in GATES.values()
+    ]
+    return "\n".join(["| Affects | Fault | What the runtime does |", "|---|---|---|", *rows])
+
+
+if __name__ == "__main__":
+    print(markdown())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,8 @@ from .. import _sites
 
 if TYPE_CHECKING:
     from porter.rule import PythonFile
+
+_FOR_NVIDIA = r"""(?<![\w.])(?<!not )[\w.]*(?i:nvidia)|\.DEVICE_TYPE == ["']cuda"""
 
 
 def decisions(file: PythonFile, ends: Iterable[ast.expr]) -> tuple[list[ast.expr], bool]:
@@ -26,15 +29,18 @@ def decisions(file: PythonFile, ends: Iterable[ast.expr]) -> tuple[list[ast.expr
 
 
 def is_for_nvidia(file: PythonFile, node: ast.AST) -> bool:
-    """Whether a test around `node`, or before it in an `and`, says that this is about NVIDIA, or asks for the stack."""
+    """Whether `node` runs only after a test for NVIDIA, such as `IS_NVIDIA` or `prt.DEVICE_TYPE == "cuda"`, held."""
+    child = node
     for parent in file.ancestors(node):
-        if isinstance(parent, ast.BoolOp):
-            guards = [value for value in parent.values if file.span(value)[1] <= file.span(node)[0]]
-        elif isinstance(parent, ast.If | ast.IfExp) and file.span(parent.test)[1] <= file.span(node)[0]:
-            guards = [parent.test]
-        else:
-            continue
-        texts = [file.text(guard).lower() for guard in guards]
-        if any("nvidia" in text or (".device_type" in text and "cuda" in text) for text in texts):
+        guards: list[ast.expr] = []
+        match parent:
+            case ast.BoolOp(op=ast.And(), values=values):
+                guards = [value for value in values if file.span(value)[1] <= file.span(node)[0]]
+            case ast.If(test=test, body=body) if child in body:
+                guards = [test]
+            case ast.IfExp(test=test, body=arm) if child is arm:
+                guards = [test]
+        if any(re.search(_FOR_NVIDIA, file.text(guard)) for guard in guards):
             return True
+        child = parent
     return False

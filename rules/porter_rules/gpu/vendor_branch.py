@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -49,7 +50,7 @@ def vendor_branch(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         return prt.DEVICE_TYPE if prt.gpu.is_available() else "cpu"
     ```
 
-    Any other such chain is reported, unless it already has an arm for MUSA.
+    The fix is unsafe where the CPU's arm does more than that. Any other such chain is reported, unless it already has an arm for MUSA.
 
     Reported:
     ```python
@@ -65,17 +66,23 @@ def vendor_branch(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
 
     survey = file.memo(_vendors.survey) if b"torch" in file.data else None
     for fork in survey.forks if survey else ():
-        if "musa" in fork.rivals or any(_asks_the_runtime(node, file) for node in fork.otherwise):
+        if "musa" in fork.rivals or any(
+            _asks_the_runtime(node, file) for node in (*fork.otherwise, *_start(fork, file))
+        ):
             continue
         message = f"this tells CUDA from {', '.join(sorted(fork.rivals))}, and has no arm for another stack"
-        if (cpu := _cpu_of_a_picker(fork, file)) is None:
+        fallback = _fallback(fork, file)
+        cpus = [cpu for node in fallback if (cpu := _cpu_in_place_of_cuda(node, fork, file))]
+        if len(cpus) != 1:
             yield file.report(fork.node, message, "add one after theirs, under `prt.gpu.is_available()`")
             continue
         offer = f"{file.runtime}.DEVICE_TYPE if {file.runtime}.gpu.is_available() else "
-        is_bare = isinstance(file.parent(cpu), _TAKES_A_CONDITIONAL)
-        yield file.fix(
-            fork.node, message, file.insert(file.span(cpu)[0], offer) if is_bare else file.wrap(cpu, f"({offer}", ")")
-        )
+        if isinstance(file.parent(cpus[0]), _TAKES_A_CONDITIONAL):
+            edits = [file.insert(file.span(cpus[0])[0], offer)]
+        else:
+            edits = file.wrap(cpus[0], f"({offer}", ")")
+        remedy = "the fix runs the rest of the CPU's arm with an accelerator" if len(fallback) > 1 else ""
+        yield file.fix(fork.node, message, edits, unsafe=bool(remedy), remedy=remedy)
 
 
 def _asks_the_runtime(root: ast.AST, file: PythonFile) -> bool:
@@ -83,26 +90,27 @@ def _asks_the_runtime(root: ast.AST, file: PythonFile) -> bool:
     return any(isinstance(node, ast.Attribute) and file.resolve(node) == asks for node in file.walk(root))
 
 
-def _arms(node: ast.If | ast.IfExp, rest: Sequence[ast.AST]) -> tuple[Sequence[ast.AST], Sequence[ast.AST]]:
-    if isinstance(node, ast.IfExp):
-        return [node.body], [node.orelse]
-    return node.body, node.orelse or (rest if isinstance(node.body[-1], ast.Return) else [])
+def _start(fork: Fork, file: PythonFile) -> list[ast.AST]:
+    """The assignment just before the chain, which holds where no arm is taken."""
+    block = getattr(file.parent(fork.owner), "body", None)
+    index = block.index(fork.owner) if isinstance(block, list) and fork.owner in block else 0
+    return [block[index - 1]] if block and index and isinstance(block[index - 1], ast.Assign) else []
 
 
-def _cpu_of_a_picker(fork: Fork, file: PythonFile) -> ast.Constant | None:
-    """The `"cpu"` of a chain whose last arm is its CUDA arm with that string in place of `"cuda"`."""
-    if not isinstance(fork.owner, ast.If | ast.IfExp) or not isinstance(fork.node, ast.Call):
-        return None
-    if file.resolve(fork.node.func) != "torch.cuda.is_available":
-        return None
-    first, last = _arms(fork.owner, ())[0], fork.otherwise
-    while last and isinstance(last[0], ast.If | ast.IfExp) and _asks_only_for_a_vendor(last[0].test):
-        last = _arms(last[0], last[1:])[1]
-    if len(first) != 1 or len(last) != 1:
-        return None
-    shape = ast.dump(first[0]).replace("value='cuda:0'", "value='cpu'").replace("value='cuda'", "value='cpu'")
-    cpus = [node for node in file.walk(last[0]) if isinstance(node, ast.Constant) and node.value == "cpu"]
-    return cpus[0] if len(cpus) == 1 and shape == ast.dump(last[0]) else None
+def _fallback(fork: Fork, file: PythonFile) -> Sequence[ast.AST]:
+    """What a chain of plain availability tests comes to where none of its vendors is present."""
+    test = fork.node.func if isinstance(fork.node, ast.Call) else None
+    if not isinstance(fork.owner, ast.If | ast.IfExp) or not test or file.resolve(test) != "torch.cuda.is_available":
+        return []
+    last = fork.otherwise
+    while last and isinstance(link := last[0], ast.If | ast.IfExp):
+        if not _asks_only_for_a_vendor(link.test):
+            return []
+        if isinstance(link, ast.IfExp):
+            last = [link.orelse]
+        else:
+            last = link.orelse or (last[1:] if isinstance(link.body[-1], ast.Return) else [])
+    return last or _start(fork, file)
 
 
 def _asks_only_for_a_vendor(test: ast.expr) -> bool:
@@ -110,4 +118,13 @@ def _asks_only_for_a_vendor(test: ast.expr) -> bool:
     from .._vendor_tests import rivals
 
     parts = test.values if isinstance(test, ast.BoolOp) else [test]
-    return all(isinstance(part, ast.Call) and rivals(part) for part in parts)
+    return all(isinstance(getattr(part, "left", part), ast.Call) and rivals(part) for part in parts)
+
+
+def _cpu_in_place_of_cuda(node: ast.AST, fork: Fork, file: PythonFile) -> ast.Constant | None:
+    """The `"cpu"` in `node`, if the CUDA arm has the same code with `"cuda"` there."""
+    assert isinstance(fork.owner, ast.If | ast.IfExp)
+    arm = fork.owner.body if isinstance(fork.owner, ast.If) else [fork.owner.body]
+    shapes = {re.sub(r"value='cuda(:0)?'", "value='cpu'", ast.dump(each)) for each in arm} - set(map(ast.dump, arm))
+    cpus = [each for each in file.walk(node) if isinstance(each, ast.Constant) and each.value == "cpu"]
+    return cpus[0] if len(cpus) == 1 and ast.dump(node) in shapes else None

@@ -29,10 +29,11 @@ _CONSTANTS = frozenset(
 
 def _translating(call: Callable[..., Any], position: int) -> Callable[..., Any]:
     def adapter(*args: Any, **kwargs: Any) -> Any:
+        if len(args) == position and "device" in kwargs:
+            # `torch.accelerator` takes it by position only.
+            args = (*args, kwargs.pop("device"))
         if len(args) > position:
             args = (*args[:position], translate(args[position]), *args[position + 1 :])
-        elif "device" in kwargs:
-            kwargs["device"] = translate(kwargs["device"])
         return call(*args, **kwargs)
 
     return adapter

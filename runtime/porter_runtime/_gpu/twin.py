@@ -12,6 +12,8 @@ import torch
 from .._twin import lazy_module, lookup
 from . import adapters, defaults, stack, stand_ins
 
+# torchada puts a wrapper of its own in the place of `torch.cuda`.
+_CUDA = vars(torch.cuda).get("_original_cuda", torch.cuda)
 # Submodules that only regroup names of the package.
 _REGROUPINGS = ("_utils", "graphs", "memory", "random", "streams")
 _OWN_MODULES = {
@@ -42,7 +44,7 @@ def install(name: str) -> None:
     found: dict[str, Any] = {}
 
     def register(part: str) -> Any:
-        original = lookup(torch, f"cuda.{part}")
+        original = lookup(_CUDA, part)
 
         def get(key: str) -> Any:
             if key not in found:
@@ -58,7 +60,7 @@ def install(name: str) -> None:
             own = import_module(f".{home}", __package__)
             if key in own.__all__:
                 return getattr(own, key)
-            return stand_ins.like(lookup(torch, f"cuda.{part}.{key}"), f"torch.cuda.{part}.{key}")
+            return stand_ins.like(lookup(_CUDA, f"{part}.{key}"), f"torch.cuda.{part}.{key}")
 
         return lazy_module(f"{name}.{part}", get, listing=lambda: import_module(f".{home}", __package__).__all__)
 

@@ -1,0 +1,66 @@
+"""Ports a file that checks CUDA's behaviour, and runs it on each stack."""
+
+import re
+import shutil
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from porter.testing import port_tree
+from tests.support import musa
+
+FIXTURES = Path(__file__).parents[1] / "fixtures" / "gpu"
+ORIGINAL = FIXTURES / "cuda_api.py"
+CHECKS = re.findall(r"(?m)^def (test_\w+)", ORIGINAL.read_text())
+
+
+@pytest.fixture(scope="module")
+def ported(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("api")
+    shutil.copy(ORIGINAL, folder)
+    port_tree(folder)
+    return folder / ORIGINAL.name
+
+
+def assert_passed(done, skipped=()):
+    assert re.findall(r"(?m)^passed (\w+)", done.stdout) == [name for name in CHECKS if name not in skipped], (
+        done.stdout
+    )
+
+
+def test_on_musa_with_every_fault(ported):
+    assert_passed(musa.run(ported, "musa", version=musa.OLD))
+
+
+def test_on_the_cpu(ported, python):
+    assert_passed(python(ported, "cpu", backend="cpu"))
+
+
+def test_on_another_plug_in(ported, python):
+    # The toy has no allocator statistics, card properties, stream handles or `out_dtype` kernels.
+    skipped = [
+        "test_memory",
+        "test_properties",
+        "test_raw_streams",
+        "test_out_dtype",
+        "test_torchscript",
+        "test_fullgraph",
+    ]
+    library = musa.build() / "libmusa_device.so"
+    assert_passed(python(FIXTURES / "on_a_plug_in.py", library, ported, "toy", *skipped), skipped)
+
+
+@pytest.mark.skipif(not find_spec("torchada"), reason="torchada is not installed")
+def test_beside_torchada(ported):
+    beside = ported.with_name("beside.py")
+    beside.write_text(ported.read_text().replace("import copy\n", "import torchada\nimport copy\n", 1))
+    skipped = ["test_fullgraph"]
+    # On import torchada tries to compile kernels, which needs the vendor's SDK.
+    no_build = {"CXX": "false", "TORCH_EXTENSIONS_DIR": str(ported.parent), "HOME": str(ported.parent)}
+    assert_passed(musa.run(beside, "musa", *skipped, version=musa.OLD, env=no_build), skipped)
+
+
+def test_on_nvidia(nvidia, ported, python):
+    assert_passed(python(ORIGINAL, "cuda"))
+    assert_passed(python(ported, "cuda"))
