@@ -47,7 +47,6 @@ def train():
         "cards": torch.cuda.device_count(),
         "memory": [torch.cuda.memory_allocated(), torch.cuda.max_memory_reserved(), len(torch.cuda.memory_stats())],
         "states": len(torch.cuda.get_rng_state_all()),
-        "has started": torch.cuda.is_initialized(),
     }
 
 

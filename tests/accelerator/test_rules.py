@@ -44,7 +44,11 @@ def inside(body):
         ("return x.cuda(non_blocking=True)", f"return x.to(non_blocking=True, device={SURE})"),
         ("return x.cuda(rank), x.cuda(None)", f"return x.to(rank), x.to({SURE})"),
         ("return x.is_cuda == gpu", f"return (x.device.type == {TESTED}) == gpu"),
-        ("return not x.is_cuda", f"return not x.device.type == {TESTED}"),
+        ("return not x.is_cuda", f"return x.device.type != {TESTED}"),
+        (
+            "torch.cuda.seed_all()",
+            'if hasattr(torch.get_device_module(), "seed_all"):\n    torch.get_device_module().seed_all()',
+        ),
     ],
 )
 def test_rewrites(before, after):
@@ -69,6 +73,7 @@ def test_an_import_goes_with_its_uses():
         inside("return x.cuda(gpu)"),
         inside('return x.to(gpu) if gpu == "cuda" else x'),
         inside("if torch.cuda.is_available():\n    torch.cuda.nvtx.mark('a')"),
+        inside("assert torch.cuda.is_available()\ntorch.cuda.CUDAGraph()"),
         inside("if not torch.cuda.device_count():\n    return\nx.cuda(gpu)"),
         inside("if torch.cuda.is_available():\n    torch.cuda.synchronize()\nelif torch.xpu.is_available():\n    pass"),
         inside("return x.cuda()") + "class Batch:\n    def cuda(self): ...\n",

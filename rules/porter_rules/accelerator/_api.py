@@ -35,7 +35,6 @@ CALLS = {
     **_same(DEVICE_MODULE, "get_device_name get_rng_state set_rng_state initial_seed"),
     **_same(DEVICE_MODULE, "manual_seed manual_seed_all seed seed_all set_rng_state_all", without_a_card="None"),
     **_same(DEVICE_MODULE, "get_rng_state_all", without_a_card="[]"),
-    **_same(DEVICE_MODULE, "is_initialized", without_a_card="False"),
 }
 
 CLASSES = ("OutOfMemoryError",)

@@ -8,7 +8,7 @@ from porter.rule import Edit, PythonFile
 from .. import _sites
 from ..gpu._api import SUBMODULES, canonical
 from . import _context
-from ._api import ACCELERATOR, ANNOTATIONS, CALLS, CLASSES
+from ._api import ACCELERATOR, ANNOTATIONS, CALLS, CLASSES, DEVICE_MODULE
 
 
 def whole(file: PythonFile, module: ast.expr) -> ast.expr:
@@ -62,13 +62,15 @@ def _call(file: PythonFile, call: ast.Call, name: str) -> tuple[list[Edit], str]
         for keyword in call.keywords:
             named = re.compile(rb"\w+\s*=\s*").match(file.data, file.span(keyword)[0])
             edits += [file.replace(named, "")] if named else []
-    if twin.without_a_card and not is_guarded:
-        before, after = _guard(file, call, twin.without_a_card)
-        edits += [edit for edit in file.wrap(call, before, after) if edit.text]
+    if twin.without_a_card and twin.path.startswith(DEVICE_MODULE):
+        # Apple's `torch.mps` is an accelerator's module, and lacks most of these too.
+        edits += _guard(file, call, f'hasattr({file.use("torch")}.get_device_module(), "{name}")', twin.without_a_card)
+    elif twin.without_a_card and not is_guarded:
+        edits += _guard(file, call, _context.accelerator(file), twin.without_a_card)
     return edits, twin.since
 
 
-def _guard(file: PythonFile, call: ast.Call, otherwise: str) -> tuple[str, str]:
+def _guard(file: PythonFile, call: ast.Call, test: str, otherwise: str) -> list[Edit]:
     start, end = file.span(call)
     indent = file.lines.indent(start).decode()
     rest = file.data[end : file.lines.end(end)].partition(b"#")[0]
@@ -76,9 +78,10 @@ def _guard(file: PythonFile, call: ast.Call, otherwise: str) -> tuple[str, str]:
     statement = file.parent(call)
     if isinstance(statement, ast.Expr) and file.span(statement)[0] == start and is_first and not rest.strip():
         step = re.search(rb":\r?\n+([ \t]+)\S", file.data)
-        return f"if {_context.accelerator(file)}:\n{indent}{step[1].decode() if step else '    '}", ""
-    is_bare = _context.stands_alone(file, call)
-    return "(" * (not is_bare), f" if {_context.accelerator(file)} else {otherwise}" + ")" * (not is_bare)
+        return [file.insert(start, f"if {test}:\n{indent}{step[1].decode() if step else '    '}")]
+    if _context.stands_alone(file, call):
+        return [file.insert(end, f" if {test} else {otherwise}")]
+    return file.wrap(call, "(", f" if {test} else {otherwise})")
 
 
 def _amp(file: PythonFile, use: ast.expr, call: ast.Call | None, name: str) -> list[Edit]:

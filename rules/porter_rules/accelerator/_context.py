@@ -73,9 +73,9 @@ def guarded_by(file: PythonFile, test: ast.expr) -> Iterator[ast.AST]:
     while isinstance(parent := file.parent(whole), ast.UnaryOp | ast.BoolOp):
         whole = parent
         yield from (value for value in getattr(parent, "values", ()) if file.span(value) > file.span(test))
-    if isinstance(parent, ast.If | ast.IfExp) and parent.test is whole:
+    if isinstance(parent, ast.If | ast.IfExp | ast.Assert) and parent.test is whole:
         yield from (node for _, _, region in _arms(parent) for node in region)
-        if isinstance(parent, ast.If) and isinstance(parent.body[-1], _EXITS):
+        if isinstance(parent, ast.Assert) or (isinstance(parent, ast.If) and isinstance(parent.body[-1], _EXITS)):
             siblings = ast.iter_child_nodes(file.parent(parent) or file.tree)
             yield from (node for node in siblings if isinstance(node, ast.stmt) and node.lineno > parent.lineno)
     elif parent in getattr(statement := file.statement(whole), "decorator_list", ()):

@@ -67,12 +67,15 @@ def _test(file: PythonFile, node: ast.Attribute, message: str) -> Finding:
     from ._context import device_type, stands_alone
 
     start, end = file.span(node)
-    parent = file.parent(node)
-    is_negated = isinstance(parent, ast.UnaryOp) and isinstance(parent.op, ast.Not)
-    is_bare = is_negated or isinstance(parent, _TAKES_A_COMPARISON) or stands_alone(file, node)
-    test = f"device.type == {device_type(file, node, otherwise='None')}"
-    edits = [file.replace((end - len("is_cuda"), end), test + ")" * (not is_bare))]
-    return _fix(file, node, "is_cuda", message, "", edits + [file.insert(start, "(")] * (not is_bare))
+    parent, kind = file.parent(node), device_type(file, node, otherwise="None")
+    name = (end - len("is_cuda"), end)
+    if isinstance(parent, ast.UnaryOp) and file.text((file.span(parent)[0], start)) == "not ":
+        edits = [file.replace((start - len("not "), start), ""), file.replace(name, f"device.type != {kind}")]
+    elif isinstance(parent, _TAKES_A_COMPARISON) or stands_alone(file, node):
+        edits = [file.replace(name, f"device.type == {kind}")]
+    else:
+        edits = [file.insert(start, "("), file.replace(name, f"device.type == {kind})")]
+    return _fix(file, node, "is_cuda", message, "", edits)
 
 
 def _move(file: PythonFile, method: ast.Attribute, call: ast.Call, message: str) -> Iterator[Finding]:
