@@ -153,12 +153,12 @@ class CppFile(SourceFile):
         found = [path for path in by_name.get(os.path.basename(tail), ()) if path.endswith(tail) and path != self.path]
         return max(found, key=lambda path: len(os.path.commonpath([path, self.path])), default=None)
 
-    def with_included(self) -> list[CppFile]:
-        """This file, then the project's files that it includes, directly or not."""
+    def with_included(self, besides: str = "") -> list[CppFile]:
+        """This file, then the project's files that it includes, directly or not, less those named `besides`."""
         files, seen = [self], {self.path}
         for file in files:
             for path in file.shared(_included_paths):
-                if path not in seen and (header := self.open(path)):
+                if path not in seen and os.path.basename(path) != besides and (header := self.open(path)):
                     files.append(header)
                 seen.add(path)
         return files

@@ -4,5 +4,7 @@ The rules import the underscore modules inside their functions, as those hold ta
 not pay for.
 """
 
+GENERATED_HEADER = "porter_gpu.h"
+
 GPU_TARGETS = ("portable", "musa", "rocm")
 """The targets that have a C++ compiler for their GPU."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from porter.cpp.file import Word
 from porter.rule import CppFile
 
+from . import GENERATED_HEADER
 from ._arms import reach
 from ._known import BOTH, known_names
 
@@ -33,10 +34,19 @@ class Declaration(NamedTuple):
     vendors: frozenset[str]
 
 
+def sources(file: CppFile) -> list[CppFile]:
+    """A file, then the headers of the project's own writing that it includes."""
+    return file.shared(_sources)
+
+
+def _sources(file: CppFile) -> list[CppFile]:
+    return file.with_included(besides=GENERATED_HEADER)
+
+
 def declared(file: CppFile, name: bytes) -> list[Declaration]:
     """What a file, and the project's headers that it includes, declare under `name`."""
     found = list(_in_file(file, name))
-    for header in file.shared(CppFile.with_included)[1:]:
+    for header in sources(file)[1:]:
         if name in header.words:
             # A header's parameters and locals say nothing about what its includers mean by one of CUDA's names.
             found += [

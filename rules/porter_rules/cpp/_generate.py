@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Generated, Options, Project
 
+from . import GENERATED_HEADER
 from ._declared import Role, declared
 from ._headers import Header
-from ._includes import GENERATED_HEADER, cuda_includes, to_route
+from ._includes import cuda_includes, to_route
 from ._known import MUSA, ROCM, counterpart, known_names
 from ._shims import definitions
 from ._survey import survey
@@ -26,10 +27,11 @@ _TESTS = {
     ROCM: "!defined(__NVCC__) && (defined(__HIP__) || defined(__HIP_PLATFORM_AMD__))",
     MUSA: "!defined(__NVCC__) && (defined(__MUSACC__) || defined(USE_MUSA))",
 }
-_RUNTIMES = {ROCM: "hip/hip_runtime.h", MUSA: "musa_runtime.h"}
+# What nvcc includes by itself.
+_IMPLICIT = {ROCM: ("hip/hip_runtime.h", "assert.h", "math.h", "string.h"), MUSA: ("musa_runtime.h",)}
 
 # torch declares these names for CUDA as well as for MUSA, so it has to be read before they are mapped.
-_IN_TORCH_CORE = frozenset({*DISPATCH_KEYS, b"is_cuda", b"kCUDA"})
+_IN_TORCH_CORE = frozenset({*(key.decode() for key in DISPATCH_KEYS), "is_cuda", "kCUDA"})
 _TORCH_CORE = """\
 #ifdef __cplusplus
 #if defined(TORCH_TARGET_VERSION) || defined(TORCH_STABLE_ONLY)
@@ -39,6 +41,18 @@ _TORCH_CORE = """\
 #include <torch/library.h>
 #endif
 #endif
+"""
+_HIPBLAS = """\
+// Before ROCm 7, hipBLAS takes cuBLAS's types only on request.
+#ifndef HIPBLAS_V2
+#define HIPBLAS_V2
+#endif
+"""
+_UNLESS_HIPIFIED = """\
+// This test fails once torch's hipify has been through the file, and has renamed the sources itself.
+#define PORTER_SPELLED(name) PORTER_SPELLED_##name
+#define PORTER_SPELLED_cuInit 1
+#if PORTER_SPELLED(cuInit)
 """
 _NAMESPACES = {
     (ROCM, "cub"): "namespace hipcub {}\nnamespace cub = hipcub;\n",
@@ -109,23 +123,42 @@ def _render(files: list[CppFile], vendors: list[str]) -> str:
 
 
 def _arm(vendor: str, includes: list[Header], mapped: set[str], shimmed: set[str]) -> str:
-    names = {name.encode() for name in mapped}
-    renames = {name.decode(): counterpart(name.decode(), vendor) for name in names & known_names().keys()}
-    text = f"#include <{_RUNTIMES[vendor]}>\n"
-    if vendor == MUSA:
-        text += _TORCH_CORE if names & _IN_TORCH_CORE else ""
-        renames.update({name.decode(): ON_MUSA[name] for name in names & ON_MUSA.keys()})
-    elif any(known_names()[name].library in ("blas", "blaslt") for name in names & known_names().keys()):
-        text += "// Before ROCm 7, hipBLAS takes cuBLAS's types only on request.\n"
-        text += "#ifndef HIPBLAS_V2\n#define HIPBLAS_V2\n#endif\n"
+    libraries = {
+        name: known_names()[name.encode()].library for name in sorted(mapped) if name.encode() in known_names()
+    }
+    text = "".join(f"#include <{path}>\n" for path in _IMPLICIT[vendor])
+    if vendor == MUSA and not _IN_TORCH_CORE.isdisjoint(mapped):
+        text += _TORCH_CORE
+    if vendor == ROCM and {"blas", "blaslt"} & set(libraries.values()):
+        text += _HIPBLAS
     text += "".join(f"#define {header.macro} <{header.on(vendor) or header.path}>\n" for header in includes)
-    text += "".join(f"#define {old} {new}\n" for old, new in sorted(renames.items()) if new and new != old)
+    if vendor == ROCM:
+        text += _hip_names(libraries)
+    else:
+        text += "".join(f"#define {name} {counterpart(name, MUSA)}\n" for name in libraries)
+        text += "".join(f"#define {name} {new}\n" for name in sorted(mapped) if (new := ON_MUSA.get(name.encode())))
 
     macros, functions = definitions(shimmed)
     cplusplus = "".join(_NAMESPACES.get((vendor, name), "") for name in sorted(mapped))
     # A file may be included inside `extern "C"`, where templates and overloads are not allowed.
     cplusplus += f'#ifdef __HIP__\nextern "C++" {{\n{functions}}}\n#endif\n' if functions else ""
     return text + macros + (f"#ifdef __cplusplus\n{cplusplus}#endif\n" if cplusplus else "")
+
+
+def _hip_names(libraries: dict[str, str]) -> str:
+    """The mappings have to survive torch's hipify, which on ROCm rewrites this header along with the sources.
+
+    It turns `#define cudaX hipX` into `#define hipX hipX`, which would destroy a `hipX` that is a macro. And it has
+    other twins for some driver names, so their mappings would redirect unrelated calls.
+    """
+    text = driver = ""
+    for name, library in libraries.items():
+        definition = f"#define {name} {counterpart(name, ROCM)}\n"
+        if library == "driver":
+            driver += definition
+        else:
+            text += f"#ifndef {name}\n{definition}#endif\n"
+    return text + (f"{_UNLESS_HIPIFIED}{driver}#endif\n" if driver else "")
 
 
 def _shimmed(files: list[CppFile]) -> set[str]:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 from porter.cpp.file import Word
 from porter.rule import CppFile
 
+from . import GENERATED_HEADER
 from ._arms import reach
+from ._declared import sources
 from ._headers import MACRO_PREFIX, Header, could_be_anyones, header, path_of
 from ._known import ROCM
 from ._survey import KERNEL_WORDS, survey
 
-GENERATED_HEADER = "porter_gpu.h"
 _BUILT_IN_TYPES = frozenset(b"dim3 float2 float3 float4 double2 int2 int3 int4 uint2 uint3 uint4 uchar4".split())
 
 
@@ -47,7 +48,7 @@ def can_be_routed(file: CppFile, include: Inclusion) -> bool:
     parts = set(re.findall(rb"\w+", include.header.path.encode()))
     return path_of(include.header.macro) == include.header.path and not any(
         directive.name == "define" and b"".join(directive.text.split()[:1]) in parts
-        for each in file.shared(CppFile.with_included)
+        for each in sources(file)
         if not parts.isdisjoint(each.words)
         for directive in each.preprocessor.directives
         if each is not file or directive.start < include.start

@@ -4,6 +4,7 @@ The work is done name by name, when a rule asks, as most rules care for few name
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -18,6 +19,8 @@ from ._known import BOTH, MUSA, ROCM, Known, counterpart, known_names
 from ._shims import shimmed_names
 
 KERNEL_WORDS = frozenset(b"__global__ __device__ __shared__ __constant__ __host__ threadIdx blockIdx".split())
+# HIP has these in device code, and CUDA on the host too.
+_ONLY_ON_DEVICE = (b"min", b"max", b"rsqrt", b"rsqrtf")
 _LOOKS_LIKE_API = re.compile(
     rb" ((?:cu(?:da|blas|dnn|fft|rand|solver|sparse|tensor|pti|File)|nccl|nvml|nvrtc|npp[is])[A-Z]\w+|nvshmemx?_\w+)"
 )
@@ -88,6 +91,7 @@ class Survey:
     def shims(self) -> list[Site]:
         """The names that the generated header has to define for ROCm."""
         names = self._file.words & shimmed_names()
+        names = names if self.for_nvcc else names.difference(_ONLY_ON_DEVICE)
         fields = {name for name in names if name.startswith(b"sharedMem")}
         sites = [site for site in self.uses(names - fields) if self._is_builtin(site)]
         sites += self._sites(self.members(b" ".join(fields), b""))
@@ -149,7 +153,10 @@ class Survey:
         """A plain word such as `umin` is a builtin only where device code may call it."""
         if not site.name[0].islower() or site.word.text in self.names:
             return True
-        return self.has_device_code and self._file.after(site.word.end).text == b"("
+        file = self._file
+        if site.word.text in _ONLY_ON_DEVICE:
+            return file.after(site.word.end).text == b"(" and not is_device_only(file, site.word.start)
+        return self.has_device_code and file.after(site.word.end).text == b"("
 
 
 def names_namespace(file: CppFile, word: Word) -> bool:
@@ -158,6 +165,23 @@ def names_namespace(file: CppFile, word: Word) -> bool:
     if before.text == b"=":
         before = file.before(file.before(before.start).start)
     return bool(file.member(word)) or (before.text == b"namespace" and file.after(word.end).text == b";")
+
+
+def is_device_only(file: CppFile, offset: int) -> bool:
+    """Whether `offset` is in the body of a kernel, or of a function that is `__device__` and not `__host__`."""
+    return bisect_right(file.shared(_device_edges), offset) % 2 == 1
+
+
+def _device_edges(file: CppFile) -> list[int]:
+    edges = [-1, -1]
+    for word in file.find([b"__global__", b"__device__"]):
+        opener = file.code.find(b"{", word.end, word.end + 2000)
+        if word.start < edges[-1] or opener < 0 or b";" in file.code[word.end : opener]:
+            continue
+        is_shared = b"__host__" in file.code[max(word.start - 40, 0) : opener].rpartition(b"}")[2]
+        if not is_shared and file.before(word.start).text != b"define" and (closer := file.brackets.closer(opener)):
+            edges += [opener, closer]
+    return edges
 
 
 def _is_global(file: CppFile, word: Word) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from porter.cpp.file import Word
 from porter.rule import CppFile
 
-from ._declared import Role, declared
+from ._declared import Role, declared, sources
 from ._known import MUSA
 from ._musa_names import with_musa
 
@@ -47,7 +47,7 @@ _ENUMS = frozenset({b"Backend", b"DeviceType", b"DispatchKey"})
 
 def uses_torch(file: CppFile) -> bool:
     """Whether the file, or one of the project's headers that it includes, shows a sign of torch."""
-    return any(each.shared(_mentions_torch) for each in file.shared(CppFile.with_included))
+    return any(each.shared(_mentions_torch) for each in sources(file))
 
 
 def is_torchs(file: CppFile, word: Word, owners: Callable[[bytes], frozenset[str]]) -> bool:

@@ -4,6 +4,8 @@ from itertools import islice
 
 from porter.rule import CppFile, Finding, Generated, Options, Project, Safety, cpp_rule, project_rule
 
+from . import GENERATED_HEADER
+
 
 @cpp_rule("gpu-header-include", targets=["portable", "rocm"], triggers=[], safety=Safety.SAFE)
 def gpu_header_include(file: CppFile) -> Iterator[Finding]:
@@ -32,7 +34,7 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     ```
     """
     from ._generate import is_generated
-    from ._includes import GENERATED_HEADER, opens_with, to_route
+    from ._includes import opens_with, to_route
 
     includes = to_route(file) if file.target == "portable" else []
     if not includes and opens_with(file, GENERATED_HEADER):

@@ -7,7 +7,11 @@ _CATCHES = ("ImportError", "ModuleNotFoundError", "AttributeError", "Exception")
 
 
 @python_rule(
-    "paddle-missing-name", targets=["paddle"], triggers=["torch"], nodes=[ast.Attribute, ast.alias], safety=Safety.MANUAL
+    "paddle-missing-name",
+    targets=["paddle"],
+    triggers=["torch"],
+    nodes=[ast.Attribute, ast.alias],
+    safety=Safety.MANUAL,
 )
 def missing_name(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterator[Finding]:
     """Reports each name of torch that neither Paddle nor the runtime has.
@@ -50,7 +54,9 @@ def _is_guarded(node: ast.AST, missing: str, file: PythonFile) -> bool:
     inner, name = node, missing.rpartition(".")[2]
     for outer in file.ancestors(node):
         if isinstance(outer, ast.Try) and inner in outer.body:
-            if any(each.type is None or any(word in file.text(each.type) for word in _CATCHES) for each in outer.handlers):
+            if any(
+                each.type is None or any(word in file.text(each.type) for word in _CATCHES) for each in outer.handlers
+            ):
                 return True
         elif isinstance(outer, ast.If | ast.IfExp | ast.BoolOp):
             test = file.text(outer if isinstance(outer, ast.BoolOp) else outer.test)

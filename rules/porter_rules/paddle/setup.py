@@ -78,6 +78,8 @@ def _place(user: ast.stmt, imports: list[ast.Import | ast.ImportFrom], file: Pyt
     """The statement to go before. Any import from outside the standard library may bring torch in."""
     if file.parent(user) is not file.tree:
         return user
-    outside = (node for node in imports if any(m.partition(".")[0] not in sys.stdlib_module_names for m in _modules(node)))
+    outside = (
+        node for node in imports if any(m.partition(".")[0] not in sys.stdlib_module_names for m in _modules(node))
+    )
     first = next(node for node in outside if file.scope(node) is file.tree and not _is_for_typing(node, file))
     return next(node for node in (first, *file.ancestors(first)) if file.parent(node) is file.tree)  # type: ignore[return-value]

@@ -39,7 +39,11 @@ def typed_compile(node: ast.Attribute | ast.Name, file: PythonFile) -> Iterator[
 
 def _without_device(call: ast.Call, file: PythonFile) -> list[Edit]:
     for keyword in call.keywords:
-        if keyword.arg == "backend_device" and isinstance(keyword.value, ast.Constant) and keyword.value.value == "cuda":
+        if (
+            keyword.arg == "backend_device"
+            and isinstance(keyword.value, ast.Constant)
+            and keyword.value.value == "cuda"
+        ):
             start, end = file.span(keyword)
             rest = file.data[end : file.span(call)[1] - 1]
             if rest.lstrip(b" \t").startswith(b","):

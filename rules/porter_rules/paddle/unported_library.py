@@ -24,7 +24,9 @@ def unported_library(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         first = next((node for node in file.nodes_with(library) if library in _packages(node)), None)
         if first and not any(file.project.exists(f"{root}{library}/__init__.py") for root in ("", "src/")):
             remedy = "port its source with `--target paddle` too, or use Paddle's own counterpart"
-            yield file.report(first, f"`{library}` is torch code, and has Paddle's meanings unless it is ported", remedy)
+            yield file.report(
+                first, f"`{library}` is torch code, and has Paddle's meanings unless it is ported", remedy
+            )
 
 
 def _packages(node: ast.AST) -> list[str]:

@@ -1,0 +1,278 @@
+"""The rules for what renaming alone leaves broken, or wrong."""
+
+import pytest
+
+from porter.cpp.conditions import holds
+from porter.testing import assert_ports, assert_reports, assert_unchanged, ported
+
+HIP = "#include <hip/hip_runtime.h>\n"
+
+
+def case(rule, target="rocm", filename="a.cu", **more):
+    return {"rule": rule, "target": target, "filename": filename, **more}
+
+
+@pytest.mark.parametrize(
+    ("condition", "value"),
+    [
+        ("defined(YES) && !defined NO", True),
+        ("(NO || OPEN) && YES", None),
+        ("(OPEN) && (NO)", False),
+        ("!(YES || OPEN)", False),
+        ("NO < 800", True),
+        ("YES > 0", True),
+        ("YES >= 60000", None),
+        ("!NO == 2", None),
+        ("YES ? NO : YES", None),
+        ("(YES))", None),
+        ("(" * 200 + "YES" + ")" * 200, None),
+    ],
+)
+def test_conditions(condition, value):
+    assert holds(condition.encode(), {b"YES": True, b"NO": False}.get) is value
+
+
+@pytest.mark.parametrize(
+    ("target", "before", "after"),
+    [
+        ("musa", "#if __CUDA_ARCH__ >= 800", "#if __MUSA_ARCH__ >= 220"),
+        ("musa", "#if !defined __CUDA_ARCH__ || (__CUDA_ARCH__<900)", "#if !defined __MUSA_ARCH__ || (__MUSA_ARCH__<310)"),
+        ("musa", "#ifdef CUBLAS_API_H_", "#ifdef MUBLAS_API_H_"),
+        ("musa", "#ifdef __CUDA_RUNTIME_H__", "#ifdef __MUSA_RUNTIME_H__"),
+        ("rocm", "#ifndef __CUDACC__ // host", "#ifndef __HIPCC__ // host"),
+        ("rocm", "#if __CUDA_ARCH__ > 0", "#if __HIP_DEVICE_COMPILE__ > 0"),
+        ("rocm", "#ifdef __DRIVER_TYPES_H__", "#ifdef HIP_INCLUDE_HIP_HIP_RUNTIME_API_H"),
+        ("rocm", "#if A\n#undef __CUDA_NO_HALF_OPERATORS__", "#if A\n#undef __HIP_NO_HALF_OPERATORS__"),
+        ("portable", "#ifndef __CUDACC__", "#if !defined(__CUDACC__) && !defined(__HIPCC__) && !defined(__MUSACC__)"),
+        ("portable", "#if !defined(_CUFFT_H_)", "#if !(defined(_CUFFT_H_) || defined(HIPFFT_H_) || defined(_MUFFT_H_))"),
+        ("portable", "#if __CUDA_ARCH__ < 800 && !USE_ROCM", "#if (__CUDA_ARCH__ < 800 && __MUSA_ARCH__ < 220) && !USE_ROCM"),
+    ],
+)  # fmt: skip
+def test_guards_with_a_twin(target, before, after):
+    assert not assert_ports(f"{before}\n#endif\n", f"{after}\n#endif\n", **case("cuda-guard", target))
+
+
+def test_a_threshold_is_ported_for_musa_and_still_reported_for_rocm():
+    before, after = "#if __CUDA_ARCH__ >= 900\n#endif\n", "#if __CUDA_ARCH__ >= 900 || __MUSA_ARCH__ >= 310\n#endif\n"
+    [left] = assert_ports(before, after, **case("cuda-guard", "portable"))
+    assert "on ROCm," in left.message
+
+
+@pytest.mark.parametrize("target", ["portable", "musa", "rocm"])
+@pytest.mark.parametrize(
+    "source",
+    [
+        "#if CUDA_VERSION >= 12040\n#endif\n",
+        "#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700\n#endif\n",
+        "#if __CUDA_ARCH__ > 800\n#endif\n",
+        "#if __CUDA_ARCH__ >= 800 + 60\n#endif\n",
+        "#if __CUDA_ARCH__ / 100 == 8\n#endif\n",
+        "#if 800 <= __CUDA_ARCH__\n#endif\n",
+        "#if __CUDACC_VER_MAJOR__ > 11\n#endif\n",
+        "int version = CUDART_VERSION;\n",
+        '#if __CUDA_ARCH__ >= 800\nasm("cp.async.wait_all;");\n#endif\n',
+    ],
+)
+def test_guards_without_one(source, target):
+    assert len(assert_reports(source, **case("cuda-guard", target))) == 1
+
+
+def test_a_guard_that_names_the_vendor_is_left():
+    assert_unchanged("#if defined(USE_ROCM) || __CUDA_ARCH__ < 600\n#endif\n", **case("cuda-guard"))
+    assert_unchanged("#ifndef __CUDACC__\n#define __CUDACC__\n#endif\nint a;\n", **case("cuda-guard"))
+
+
+OVERLOADS = "void check(cudaError_t e, int line) {}\n#ifdef __cuda_cuda_h__\nvoid check(CUresult r, const int n) {}\n#endif\n"
+
+
+def test_overloads_that_collide_are_reported_after_the_renaming_and_not_switched_on():
+    result, left = ported(OVERLOADS, target="rocm", filename="a.h")
+    assert result.decode() == OVERLOADS.replace("CUresult", "hipError_t").replace("cudaError_t", "hipError_t")
+    assert [(finding.rule, finding.line) for finding in left] == [("cuda-guard", 2), ("hip-type", 3)]
+
+
+def test_hip_type():
+    labels = "switch (e) { case cudaErrorMemoryAllocation: case CUDA_ERROR_OUT_OF_MEMORY: break; }\n"
+    assert_reports(labels, "line 1", **case("hip-type"))
+    assert_reports("void f(CUdeviceptr base) { use(base + 4); }\n", "void*", **case("hip-type"))
+    assert_unchanged("void f(CUdeviceptr base) { use((char*)base + 4); }\n", **case("hip-type"))
+    assert_unchanged("void f(cudaError_t e) {}\nvoid f(CUresult r, int n) {}\n", **case("hip-type"))
+    assert_unchanged("#if A\nvoid f(cudaError_t) {}\n#else\nvoid f(CUresult) {}\n#endif\n", **case("hip-type"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("cudaFuncSetAttribute(&k<A, B>, a, 1);", "cudaFuncSetAttribute((const void*)&k<A, B>, a, 1);"),
+        ("cudaFuncGetAttributes(&a, x ? f : g);", "cudaFuncGetAttributes(&a, (const void*)(x ? f : g));"),
+        ("cudaMallocPitch(&s->p[1], &n, w, h);", "cudaMallocPitch((void**)&s->p[1], &n, w, h);"),
+        ("cudaMallocPitch(ps + 1, &n, w, h);", "cudaMallocPitch((void**)(ps + 1), &n, w, h);"),
+        ("cudaStreamWaitEvent(s, f(a, b) /* , */);", "cudaStreamWaitEvent(s, f(a, b), 0 /* , */);"),
+        ("cudaGraphInstantiate(&x, g);", "cudaGraphInstantiateWithFlags(&x, g, 0);"),
+    ],
+)
+def test_overloads(before, after):
+    assert_ports(before + "\n", after + "\n", **case("cuda-overload"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "cudaFuncSetAttribute((void *)k, a, 1); cudaMallocPitch(reinterpret_cast<void**>(&p), &n, w, h);",
+        "cudaEventCreate(&e); cudaGraphInstantiate(&x, g, 0, 0, 0); cudaMemPrefetchAsync(p, n, 0);",
+        "#define WAIT(s, ...) cudaStreamWaitEvent(s, __VA_ARGS__)",
+        "cudaError_t cudaStreamWaitEvent(cudaStream_t s, cudaEvent_t e);",
+    ],
+)
+def test_calls_that_need_nothing(source):
+    assert_unchanged(source + "\n", **case("cuda-overload"))
+
+
+def test_c_has_no_default_arguments():
+    assert ported("cudaMallocHost(p, 4);\n", target="rocm", filename="a.c")[0] == b"hipHostMalloc(p, 4, 0);\n"
+
+
+@pytest.mark.parametrize("call", ["cuCtxCreate(&c, 0, 0, d);", "cudaMemLocation at; cudaMemAdvise(p, n, a, at);"])
+def test_a_call_that_cuda_13_changed_is_reported_after_the_renaming(call):
+    assert [each.rule for each in ported(call + "\n", target="rocm", filename="a.cpp")[1]] == ["cuda-overload"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("// Licence\n\n// Clears x.\n__global__ void f();\n", f"// Licence\n\n{HIP}// Clears x.\n__global__ void f();\n"),
+        ("/* Licence\n */\n#include <map>\ndim3 d;\n", f"/* Licence\n */\n{HIP}#include <map>\ndim3 d;\n"),
+        ("#ifndef A\n#define A\n__device__ int x;\n#endif\n", f"#ifndef A\n#define A\n{HIP}__device__ int x;\n#endif\n"),
+        ("#pragma once\n__device__ int x;", f"#pragma once\n{HIP}__device__ int x;"),
+        ('#include "stdafx.h"\n__device__ int x;\n', f'#include "stdafx.h"\n{HIP}__device__ int x;\n'),
+        ("#define T 1\n#include <cuda.h>\ndim3 d;\n", f"{HIP}#define T 1\n#include <cuda.h>\ndim3 d;\n"),
+        ("bool f(float x) { return isnan(x); }\n", "#include <math.h>\nbool f(float x) { return isnan(x); }\n"),
+    ],
+)  # fmt: skip
+def test_the_runtime_is_included_first(before, after):
+    assert_ports(before, after, **case("implicit-runtime"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "#include <stdio.h>\n#include <cuda_runtime.h>\n__device__ int x;\n",
+        "#ifdef __CUDACC__\n__device__ int x;\n#endif\n",
+        "#ifndef __host__\n#define __host__\n#endif\n__host__ void f();\n",
+        "#ifdef USE_ROCM\n#include <hip/hip_runtime.h>\n#endif\n__device__ int x;\n",
+        "struct float4 { float x; };\nfloat4 v;\n",
+    ],
+)
+def test_a_header_that_needs_no_runtime(source):
+    assert_unchanged(source, **case("implicit-runtime", filename="a.h"))
+
+
+def test_nvcc_dialect():
+    assert_ports("k< < <1, f<2>(n)> > >(p);\n", "k<<<1, f<2>(n)>>>(p);\n", **case("nvcc-dialect"))
+    assert_ports("for (register int i;;);\n", "for (int i;;);\n", **case("nvcc-dialect"))
+    for source in ("friend O& operator<< <T>(O&, A<B<C> > >(x));", 'register long r asm("r1");', "#define register"):
+        assert_unchanged(source + "\n", **case("nvcc-dialect"))
+    assert_unchanged("register int i;\n", **case("nvcc-dialect", filename="a.c"))
+
+
+def test_vector_initialisers():
+    assert_ports("float4 a{1}, b; int3 c = {x, y};\n", "float4 a{1, 0, 0, 0}, b; int3 c = {x, y, 0};\n", **case("vector-type"))
+    assert_ports("float4 a[N] = { 0.0f };\n", "float4 a[N] = { };\n", **case("vector-type"))
+    assert_reports("float2 a[] = {1, 2, 3, 4};\n", "braces", **case("vector-type"))
+    assert_unchanged("float2 a = {1, 2}; float4 b{other}; float2 c[1] = {{1, 2}}; int2 d{};\n", **case("vector-type"))
+    assert_unchanged("float4 a = {0};\n", **case("vector-type", filename="opencl_host.cpp"))
+
+
+def test_vector_operators():
+    product = "inline __device__\nint2 operator*(int2 a, const int2& b) { return make_int2(a.x * b.x, a.y * b.y); }\n"
+    assert_ports(f"#define A\n{product}", f"#define A\n#ifndef __HIP_PLATFORM_AMD__\n{product}#endif\n", **case("vector-type"))
+    assert_reports(product.replace("b.x,", "b.x - a.y * b.y,"), "named function", **case("vector-type"))
+    assert_unchanged("float2 operator+(float2 a, float2 b) {}\nvoid operator*=(float2& a, float b) {}\n", **case("vector-type"))
+
+
+@pytest.mark.parametrize("target", ["portable", "musa", "rocm"])
+def test_inline_ptx_is_a_blocker(target):
+    source = 'void f() { __asm__ __volatile__("{\\n" "ld.global.nc.f32 %0, [%1];" "}" : "=f"(x) : "l"(p)); }\n'
+    [finding] = assert_reports(source, **case("inline-ptx", target, "a.h"))
+    assert finding.blocker
+
+
+def test_other_assembly_is_not_ptx():
+    source = """
+        asm volatile("" ::: "memory"); asm volatile("pause"); asm("vadd.f32 q0, q1, q2");
+        asm volatile("s_waitcnt lgkmcnt(0)"); void f() asm("g");
+        #ifndef USE_ROCM
+        asm("bar.sync 0;");
+        #endif
+    """
+    assert_unchanged(source, **case("inline-ptx"))
+    assert_reports(source, "on MUSA", **case("inline-ptx", "portable"))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "#define WARP_SIZE 32",
+        "static constexpr int kThreadsPerWarp = 32;",
+        "const unsigned FULL_MASK = 0xFFFFFFFFu;",
+        "int a = threadIdx.x % 32;",
+        "int a = (tid & 0x1f);",
+        "int warp_id = i >> 5;",
+        "volatile int* s; if (tid < 32) s[tid] += s[tid + 16];",
+        "v = __shfl_xor_sync(0xffffffff, v, 16);",
+    ],
+)
+def test_warp_size_assumptions(line):
+    assert len(assert_reports(line + "\n", "warp size", **case("warp-size"))) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "int tile[32]; int bits = n % 32; unsigned all = 0xffffffff; int lane = threadIdx.x % warpSize;\n",
+        "#ifdef USE_ROCM\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif\n",
+    ],
+)
+def test_no_assumption(source):
+    assert_unchanged(source, **case("warp-size"))
+
+
+def test_warp_size_mixed_with_32_lane_builtins_is_a_blocker():
+    source = "for (int o = warpSize / 2; o; o /= 2)\n  v += __shfl_down_sync(m, v, o);\nn = device.warpSize;\n"
+    assert [each.line for each in assert_reports(source, **case("warp-size")) if each.blocker] == [1]
+    assert_ports(source, source.replace("= warpSize", "= 32"), **case("warp-size", unsafe=True))
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("#include <cuda/std/limits>", "libcu++"),
+        ("::cuda::atomic<int, cuda::thread_scope_block> a;", "libcu++"),
+        ('#include "cutlass/gemm/device/gemm.h"', "MUTLASS"),
+        ("using namespace cute;", "Composable Kernel"),
+        ("wmma::mma_sync(c, a, b, c);", "rocWMMA"),
+    ],
+)
+def test_nvidias_libraries(line, said):
+    assert len(assert_reports(line + "\n", said, **case("nvidia-library", "portable"))) == 1
+
+
+def test_a_projects_cuda_folder_is_not_libcuxx():
+    assert_unchanged('#include "cuda/scatter_cuda.h"\n#include <cuda/utils.cuh>\n', **case("nvidia-library"))
+
+
+def test_rocm_requirements_are_reported_once_and_outlast_the_port():
+    source = "#include <cub/cub.cuh>\n#include <cub/util_type.cuh>\n__nv_bfloat16 a;\n__nv_bfloat162 b;\n"
+    for target in ("portable", "rocm"):
+        left = ported(source, target=target, filename="a.cpp")[1]
+        assert [(each.rule, "hipCUB" in each.message, "HIP 6" in each.message) for each in left] == [
+            ("rocm-requirement", True, False),
+            ("rocm-requirement", False, True),
+        ]
+
+
+@pytest.mark.parametrize("target", ["triton", "accelerator"])
+def test_targets_without_a_compiler_report_each_cuda_file_once(target):
+    source = "#include <cuda.h>\n__global__ void f() {}\n"
+    assert [each.line for each in assert_reports(source, target=target, filename="a.cu")] == [1]
+    assert_unchanged("int main() { return 0; } // cudaFree\n", target=target, filename="a.cpp")
