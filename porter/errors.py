@@ -14,7 +14,8 @@ class UsageError(Exception):
 def unknown(kind: str, name: str, known: Iterable[str], where: str = "") -> UsageError:
     """The error for a misspelt name, with the nearest right one."""
     from difflib import get_close_matches
+    from unicodedata import normalize
 
-    nearest = get_close_matches(name, sorted(known), n=1, cutoff=0)
+    nearest = get_close_matches(normalize("NFKC", name).lower(), sorted(known), n=1, cutoff=0)
     hint = f"; did you mean `{nearest[0]}`?" if nearest else ""
     return UsageError(f"{where}{': ' if where else ''}unknown {kind} `{name}`{hint}")
