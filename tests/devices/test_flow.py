@@ -189,3 +189,11 @@ def test_cycles_end():
 def test_an_option_that_is_lost_sight_of_may_be_another_librarys():
     files = {"asr.py": "import faster_whisper\ndef load(device):\n    faster_whisper.WhisperModel(device=device)"}
     check('p.add_argument("--device", default="cuda")\nrun(**vars(args))', files=files, reports=["faster_whisper"])
+
+
+def test_a_test_leaves_out_the_vendors_that_the_values_source_tells_from_cuda():
+    picker = 'import torch\ndef pick_device():\n    if torch.cuda.is_available():\n        return "cuda"\n'
+    picker += '    return "{0}" if torch.{0}.is_available() else "cpu"'
+    test = "from util import pick_device\nfast = pick_device() == "
+    check(test + '«"cuda"→prt.gpu_type(besides=["xpu"])»', files={"util.py": picker.format("xpu")})
+    check(test + '"cuda"', files={"util.py": picker.format("musa")})

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from porter.rule import PythonFile
 
+from .._vendor_tests import rivals
 from ._arguments import lookup_key
 from ._facts import (
     COPIES,
@@ -43,6 +44,8 @@ def sources(objects: Objects, value: Value) -> Iterator[Lead]:
         case ast.Constant(value=text):
             if isinstance(text, str) and not shape and not may_be_device(text):
                 yield Fact(Kind.LABEL)
+            elif not shape:
+                yield from (Fact(Kind.RIVAL, vendor) for vendor in rivals(node))
         case ast.IfExp(body=first, orelse=second):
             yield from (Source(value.at(first)), Source(value.at(second)))
         case ast.BoolOp(values=parts):
@@ -265,7 +268,7 @@ def _is_torch_device(objects: Objects, file: PythonFile, node: ast.expr) -> bool
     return any(names_device(name_of(found)) or name_of(found) == "current_accelerator" for found in spelt)
 
 
-def is_a_tensors_device(objects: Objects, file: PythonFile, node: ast.expr) -> bool:
+def is_a_tensors_device(objects: Objects, file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` is the `device` of an object that is neither the project's own nor its settings."""
     if not isinstance(node, ast.Attribute) or node.attr != "device" or names_settings(name_of(node.value)):
         return False

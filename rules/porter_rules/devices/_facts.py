@@ -94,6 +94,8 @@ class Kind(Enum):
     """It is printed, or part of a path."""
     LABEL = auto()
     """It is one of several words, and the others are no devices."""
+    RIVAL = auto()
+    """It may be another vendor's device, spelt out."""
     FIELD = auto()
     """It is a key."""
     SETTING = auto()

@@ -53,6 +53,8 @@ class Judgement(NamedTuple):
     """Why it is `UNSURE` or a `CONFLICT`, as a clause."""
     outside: tuple[ast.expr, ...] = ()
     """What the string is compared with that may still say `cuda` after the port, and must be translated."""
+    besides: frozenset[str] = frozenset()
+    """The vendors that the source of the compared value tells from CUDA, and that the test must go on leaving out."""
 
 
 class Origin(NamedTuple):
@@ -64,7 +66,7 @@ class Origin(NamedTuple):
     @property
     def may_say_cuda(self) -> bool:
         """Whether the value can be an untranslated `"cuda"` once its literals are ported."""
-        return Kind.OUTSIDE in self.kinds or any(_is_held(*found) for found in self.literals)
+        return Kind.OUTSIDE in self.kinds or any(_is_ignored(*found) for found in self.literals)
 
 
 def judge(file: PythonFile, literal: Literal) -> Judgement:
@@ -84,7 +86,7 @@ def needs_translating(file: PythonFile, node: ast.expr) -> bool:
         return False
     source = _Search(objects, []).origin(Value(file, node))
     verdicts = (_judge(objects, Value(home, at.node, fixed=True), home).verdict for home, at in source.literals)
-    return Kind.OUTSIDE in source.kinds or any(verdict is not Verdict.PORT for verdict in verdicts)
+    return source.may_say_cuda or any(verdict is not Verdict.PORT for verdict in verdicts)
 
 
 def is_torchs(file: PythonFile, node: ast.expr) -> bool:
@@ -132,7 +134,7 @@ class _Search:
         self._home = home or objects.home
         self._facts: dict[Kind, str] = {}
         self._outside: dict[ast.expr, None] = {}
-        self._only_vendors = False
+        self._besides: set[str] = set()
         self._pending = deque(start)
         self._seen: set[tuple[type, Lead]] = set()
 
@@ -178,6 +180,8 @@ class _Search:
         found: list[Lead] = []
         source = self.origin(other, found)
         self.literals += source.literals
+        if other.fixed and not other.shape and (source.literals or Kind.TORCH in source.kinds):
+            self._besides.update(lead.detail for lead in found if isinstance(lead, Fact) and lead.kind is Kind.RIVAL)
         if not other.fixed:
             # A parameter is compared with all sorts of things. They tell what it is, but do not share its fate.
             self._pending += (lead for lead in found if isinstance(lead, Fact))
@@ -186,42 +190,39 @@ class _Search:
         else:
             self._pending += found
             self._pending += (Value(file, literal.node) for file, literal in source.literals)
-            self._note_subject(other, source)
+            if source.may_say_cuda and other.shape in ((), (Step(ITEM),)):
+                self._translate(other)
 
-    def _note_subject(self, other: Value, source: Origin) -> None:
-        if other.shape not in ((), (Step(ITEM),)) or not source.may_say_cuda or not isinstance(other.node, ast.expr):
-            return
-        if Kind.OUTSIDE not in source.kinds and all(_vendors.keeps(file, at.node) for file, at in source.literals):
-            self._only_vendors = True
-        elif other.file is self._home:
+    def _translate(self, other: Value) -> None:
+        if other.file is self._home and isinstance(other.node, ast.expr):
             self._outside[other.node] = None
         elif not is_a_tensors_device(self._objects, other.file, other.node):
             reason = f"{_place(other.file, other.node)} compares it with a value that nothing translates"
             self._facts.setdefault(Kind.RIGID, reason)
 
     def judgement(self) -> Judgement:
-        facts, outside = self._facts, tuple(self._outside)
-        is_device = Kind.TORCH in facts or Kind.NAMED in facts
-        if self._only_vendors:
-            return Judgement(Verdict.KEEP)
+        return Judgement(*self._verdict(), tuple(self._outside), frozenset(self._besides))
+
+    def _verdict(self) -> tuple[Verdict, str]:
+        facts = self._facts
+        is_sure = Kind.TORCH in facts
+        is_device = is_sure or Kind.NAMED in facts
+        is_word = not is_device and (Kind.LABEL in facts or Kind.FIELD in facts)
+        if "musa" in self._besides or (Kind.FOREIGN in facts and not is_sure) or is_word:
+            return Verdict.KEEP, ""
         if Kind.FOREIGN in facts:
-            if Kind.TORCH not in facts:
-                return Judgement(Verdict.KEEP)
-            return Judgement(Verdict.CONFLICT, f"torch shares the value with {facts[Kind.FOREIGN]}")
+            return Verdict.CONFLICT, f"torch shares the value with {facts[Kind.FOREIGN]}"
         if is_device and Kind.RIGID in facts:
-            return Judgement(Verdict.CONFLICT, facts[Kind.RIGID])
-        if Kind.UNKNOWN in facts and (is_device or not facts.keys() & {Kind.LABEL, Kind.FIELD}):
-            return Judgement(
-                Verdict.UNSURE, f"it goes to {facts[Kind.UNKNOWN]}, which may not be built on torch", outside
-            )
-        if is_device and Kind.TORCH not in facts and Kind.SETTING in facts and (library := self._foreign_taker()):
-            return Judgement(Verdict.UNSURE, f"the project also gives a device setting to `{library}`", outside)
-        if Kind.TORCH in facts or (is_device and self._names_can_be_trusted()):
-            return Judgement(Verdict.PORT, outside=outside)
-        is_text = Kind.TEXT in facts and Kind.ESCAPES not in facts
-        if not is_device and (is_text or Kind.LABEL in facts or Kind.FIELD in facts):
-            return Judgement(Verdict.KEEP)
-        return Judgement(Verdict.UNSURE, "it is never seen to reach torch", outside)
+            return Verdict.CONFLICT, facts[Kind.RIGID]
+        if Kind.UNKNOWN in facts:
+            return Verdict.UNSURE, f"it goes to {facts[Kind.UNKNOWN]}, which may not be built on torch"
+        if is_device and not is_sure and Kind.SETTING in facts and (library := self._foreign_taker()):
+            return Verdict.UNSURE, f"the project also gives a device setting to `{library}`"
+        if is_sure or (is_device and self._names_can_be_trusted()):
+            return Verdict.PORT, ""
+        if not is_device and Kind.TEXT in facts and Kind.ESCAPES not in facts:
+            return Verdict.KEEP, ""
+        return Verdict.UNSURE, "it is never seen to reach torch"
 
     def _foreign_taker(self) -> str | None:
         """A library that the project gives a device whose source is out of sight."""
@@ -243,11 +244,9 @@ def _value_of(lead: Value | Stored | Met | Source) -> Value:
     return lead if isinstance(lead, Value) else lead[0]
 
 
-def _is_held(file: PythonFile, literal: Literal) -> bool:
-    """Whether a literal stays whatever its verdict: it is one vendor's, or its line tells Porter to leave it."""
-    start = file.span(literal.node)[0]
-    rest_of_line = file.data[start:].partition(b"\n")[0] if b"porter:" in file.data else b""
-    return b"porter:" in rest_of_line or _vendors.keeps(file, literal.node)
+def _is_ignored(file: PythonFile, literal: Literal) -> bool:
+    """Whether a comment on the literal's line may tell Porter to leave it."""
+    return b"porter:" in file.data and b"porter:" in file.data[file.span(literal.node)[0] :].partition(b"\n")[0]
 
 
 def _place(file: PythonFile, node: ast.AST) -> str:

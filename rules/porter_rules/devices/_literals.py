@@ -73,13 +73,15 @@ def is_accelerator_type(file: PythonFile, node: ast.AST | None) -> bool:
     return False
 
 
-def respell(file: PythonFile, literal: Literal, device_type: str, *, demand: bool = False) -> list[Edit]:
-    """The edits that make a literal name the stack's device. `device_type` is the code that stands for `"cuda"`.
+def respell(file: PythonFile, literal: Literal, besides: list[str], *, demand: bool = False) -> list[Edit]:
+    """The edits that make a literal name the stack's device, but for the device types in `besides`.
 
     With `demand`, the new code raises where there is no card.
     """
-    runtime = file.runtime
-    is_narrowed = device_type != f"{runtime}.DEVICE_TYPE"
+    runtime, is_narrowed = file.runtime, bool(besides)
+    quote = "'" if file.text(literal.text).endswith("'") else '"'
+    listed = ", ".join(quote + vendor + quote for vendor in besides)
+    device_type = f"{runtime}.gpu_type(besides=[{listed}])" if is_narrowed else f"{runtime}.DEVICE_TYPE"
     if literal.is_bare:
         return [file.replace(literal.node, f"{runtime}.device()" if demand and not is_narrowed else device_type)]
     helper = f"{runtime}.device" if demand else f"{runtime}.card"

@@ -75,7 +75,7 @@ def device_string(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Itera
     if judgement.verdict is _flow.Verdict.CONFLICT:
         remedy = "give torch a value of its own, `porter_runtime.translate(value)`, and leave the other use as it is"
         yield file.report(site, f"`{text}` is not ported, because {judgement.reason}", remedy)
-    elif isinstance(file.parent(site), ast.MatchValue) and not _fits_a_pattern(file, literal):
+    elif isinstance(file.parent(site), ast.MatchValue) and not _fits_a_pattern(file, literal, judgement):
         remedy = "a pattern cannot hold a call; test the value in a guard, as in `case x if x == prt.card(0)`"
         yield file.report(site, f"`{text}` matches CUDA only", remedy)
     elif _is_scripted_autocast(file, site):
@@ -93,8 +93,8 @@ def _edits(file: PythonFile, literal: Literal, judgement: Judgement) -> list[Edi
     from .. import _vendors
     from . import _arguments, _flow, _literals, _sites
 
-    device_type = _vendors.device_type(file, literal.text)
-    edits = _literals.respell(file, literal, device_type, demand=_flow.demands(file, literal))
+    besides = sorted({*judgement.besides, *_vendors.besides(file, literal.text)})
+    edits = _literals.respell(file, literal, besides, demand=_flow.demands(file, literal))
     start, end = file.span(literal.node)
     for subject in judgement.outside:
         left, right = file.span(subject)
@@ -103,10 +103,10 @@ def _edits(file: PythonFile, literal: Literal, judgement: Judgement) -> list[Edi
     return [*edits, *file.wrap(lookup, f"{file.runtime}.translate(", ")")] if lookup else edits
 
 
-def _fits_a_pattern(file: PythonFile, literal: Literal) -> bool:
+def _fits_a_pattern(file: PythonFile, literal: Literal, judgement: Judgement) -> bool:
     from .. import _vendors
 
-    return literal.is_bare and not _vendors.besides(file, literal.text)
+    return literal.is_bare and not judgement.besides and not _vendors.besides(file, literal.text)
 
 
 def _is_scripted_autocast(file: PythonFile, node: ast.expr) -> bool:
