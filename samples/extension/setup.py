@@ -10,7 +10,7 @@ setup(
             ["csrc/rms_norm.cpp", "csrc/rms_norm_kernel.cu"],
             extra_compile_args={
                 "cxx": ["-O2"],
-                "nvcc": ["-O3", "--expt-relaxed-constexpr", "-lineinfo", "-DBLOCK_THREADS=256"],
+                "nvcc": ["-O3", "--expt-relaxed-constexpr", "-lineinfo", "-DROW_THREADS=256"],
             },
         )
     ],
