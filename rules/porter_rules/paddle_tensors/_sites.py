@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 
 from porter.rule import Edit, PythonFile
@@ -33,9 +34,14 @@ def looks_boolean(node: ast.expr, by_name: bool = True) -> bool:
                 return False
 
 
-def nodes_at(offsets: Iterable[int], file: PythonFile) -> list[ast.AST]:
-    """The nodes on the lines of `offsets`, except in kernels, where tensors are another language's."""
-    lines = sorted(set(map(file.lines.number, offsets)))
+def offsets(data: bytes, *patterns: bytes) -> list[int]:
+    """Where each pattern matches."""
+    return [match.start() for pattern in patterns for match in re.finditer(pattern, data)]
+
+
+def nodes_at(places: Iterable[int], file: PythonFile) -> list[ast.AST]:
+    """The nodes on the lines of the offsets `places`, except in kernels, where tensors are another language's."""
+    lines = sorted(set(map(file.lines.number, places)))
     skipped = file.memo(_kernel_lines)
     lines = [line for line in lines if not any(line in kernel for kernel in skipped)] if skipped else lines
     return file.syntax.walk(file.tree, lines) if lines else []

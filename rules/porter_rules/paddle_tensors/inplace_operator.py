@@ -49,11 +49,9 @@ def inplace_operator(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
             count += 1
     ```
     """
-    from ._sites import nodes_at
+    from ._sites import nodes_at, offsets
 
-    for node in nodes_at(
-        (match.start() for match in re.finditer(rb"=(?<=[-+%&|^*/<>]=)(?<![^<>][<>]=)", file.data)), file
-    ):
+    for node in nodes_at(offsets(file.data, rb"=(?<=[-+%&|^*/<>]=)(?<![^<>][<>]=)"), file):
         if not isinstance(node, ast.AugAssign) or type(node.op) not in _HELPERS or not _may_update_a_tensor(node, file):
             continue
         if any(isinstance(part, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for part in file.walk(node.target)):

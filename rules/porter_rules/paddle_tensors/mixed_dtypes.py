@@ -14,9 +14,10 @@ _SOURCE = (
     rb"|multinomial|eq|ne|[lg][te]|is(?:nan|inf|finite|close|in)|logical_\w+|bool|long|u?int\d*|sum|short|char|byte"
     rb"|(?:Bool|Long|Int|Short|Char|Byte)Tensor)\b"
 )
-_COMPARISON = rb"[=!]=|[<>](?<![-<>].)(?![<>])"
+# `re` finds a pattern that starts with one literal many times faster than a choice of them.
+_COMPARISONS = (rb"==", rb"!=", rb"<(?<!<<)(?!<)", rb">(?<![->]>)(?!>)")
 _STATEMENT = rb"[ \t]*(?:(if|elif|while|assert|def|#)|(?:self\.)?(\w+)(?: ?= ?|: [\w.]+ = ))?"
-_OPERATOR = rb"[\w)\]] ?(?:[-+*/%&|^]|[=!]=|[<>])|^[ \t]*[-+*/%&|^] "
+_OPERATOR = rb"[\w)\]] ?(?:[-+*/%&|^](?![=>])|(?:[=!<>]=|[<>]) ?[A-Za-z_(])|^[ \t]*[-+*/%&|^] "
 _IDENTITY = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 
 
@@ -71,13 +72,19 @@ def _signs(file: PythonFile) -> list[int]:
 
     Inference is too slow to ask about every operator in a file.
     """
+    from ._sites import offsets
+
     data, statement = file.data, re.compile(_STATEMENT)
 
     def opening(offset: int) -> Any:
-        return statement.match(data, file.lines.start(offset))
+        """The start of the statement, as far as its line breaks show it."""
+        start = file.lines.start(offset)
+        while data[max(start - 3, 0) : start].rstrip().endswith((b"(", b"[", b",")):
+            start = file.lines.start(start - 1)
+        return statement.match(data, start)
 
-    fresh = [match.start() for pattern in (_SOURCE, rb"mask\b") for match in re.finditer(pattern, data)]
-    fresh += (match.start() for match in re.finditer(_COMPARISON, data) if not opening(match.start())[1])
+    fresh = offsets(data, _SOURCE, rb"mask\b")
+    fresh += (offset for offset in offsets(data, *_COMPARISONS) if not opening(offset)[1])
     signs, followed = set(fresh), set[bytes]()
     while names := {opening(offset)[2] for offset in fresh} - followed - {None}:
         followed |= names

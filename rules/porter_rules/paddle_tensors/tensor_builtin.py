@@ -6,7 +6,12 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from . import TRIGGERS
 
-_CANDIDATE = rb"\.shape[]):]|(?:float|int|reversed)\(\w+[)[]| in \w+(?:[),]| (?:and|or)\b|:?\r?$)"
+_CANDIDATES = (
+    rb"\.shape[]:]",
+    rb"hash\(",
+    *(name + rb"\(\w+[)[]" for name in (b"float", b"int", b"reversed")),
+)
+_MEMBERSHIP = rb" in \w+(?:[),:\r\n]| (?:and|or)\b|\Z)"
 
 
 @python_rule("paddle-tensor-builtin", targets=["paddle"], triggers=TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
@@ -34,7 +39,11 @@ def tensor_builtin(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """
     from . import _sites
 
-    for node in _sites.nodes_at((match.start() for match in re.finditer(_CANDIDATE, file.data, re.MULTILINE)), file):
+    data = file.data
+    tests = (
+        at for at in _sites.offsets(data, _MEMBERSHIP) if not re.search(rb"for |#", data[file.lines.start(at) : at])
+    )
+    for node in _sites.nodes_at([*_sites.offsets(data, *_CANDIDATES), *tests], file):
         for operand in _differing_operands(node, file) if isinstance(node, _USERS) else ():
             if not _sites.is_wrapped(operand):
                 yield file.fix(operand, "Paddle answers this differently from torch", _sites.as_torch(operand, file))

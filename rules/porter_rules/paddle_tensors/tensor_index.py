@@ -1,12 +1,14 @@
 import ast
-import re
 from collections.abc import Iterator
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from . import TRIGGERS
 
-_CANDIDATE = rb"\](?:[ \t]*(?:[-+*/|&^%]|//|\*\*)?=(?!=)|(?<=\[\])\])|\[(?<=[\w)\]]\[)(?:\[|[^]\n]*None,|\r?\n)"
+_CANDIDATES = (
+    rb"\[(?<=[\w)\]]\[)(?:\[|[^]\n]*(?:None,|\[\])|\r?\n)",
+    rb"\](?<![\"']\])[ \t]*(?:[-+*/|&^%]|//|\*\*)?=(?!=)(?! None)",
+)
 
 
 @python_rule("paddle-tensor-index", targets=["paddle"], triggers=TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
@@ -39,7 +41,7 @@ def tensor_index(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """
     from . import _sites
 
-    for node in _sites.nodes_at((match.start() for match in re.finditer(_CANDIDATE, file.data)), file):
+    for node in _sites.nodes_at(_sites.offsets(file.data, *_CANDIDATES), file):
         if not isinstance(node, ast.Subscript) or _sites.is_wrapped(node.value):
             continue
         differs = _read_differs(node.slice, file) or (isinstance(node.ctx, ast.Store) and _write_differs(node, file))
