@@ -44,7 +44,7 @@ def difference(expected: Any, actual: Any, compare_values: bool = True) -> str |
         for what, wanted, got in (
             ("shape", expected.data.shape, actual.data.shape),
             ("dtype", expected.dtype, actual.dtype),
-            ("requires_grad", expected.requires_grad, actual.requires_grad and expected.data.dtype.kind in "fc"),
+            ("requires_grad", expected.requires_grad, actual.requires_grad),
         ):
             if wanted != got:
                 return f"{what} {got}, not {wanted}"

@@ -53,9 +53,7 @@ def _cases(info: Any, count: int) -> Iterator[list[Case]]:
     dtype = torch.float64 if name == "CTCLoss" else torch.float32
     for training in (True, False) if info.train_and_eval_differ else (True,):
         torch.manual_seed(0)
-        samples = info.module_inputs_func(
-            info, device="cpu", dtype=dtype, requires_grad=True, training=training
-        )
+        samples = info.module_inputs_func(info, device="cpu", dtype=dtype, requires_grad=True, training=training)
         samples = [sample for sample in samples if sample.forward_input is not None]
         for sample in random.Random(0).sample(samples, min(len(samples), count)):
             built, call, render = sample.constructor_input, sample.forward_input, _LayerRenderer()

@@ -129,6 +129,8 @@ def _has_ties(tensor: Any) -> bool:
 
 def _cases(ops: list[Any], dtypes: list[str], count: int) -> Iterator[list[Case]]:
     for op, dtype in ((op, getattr(torch, dtype)) for op in ops for dtype in dtypes):
+        # Its samples are so large that torch's own float32 gradient is off by more than the tolerance.
+        dtype = torch.float64 if (op.name, dtype) == ("logcumsumexp", torch.float32) else dtype
         if dtype not in op.supported_dtypes("cpu"):
             continue
         if op.name in _NOISY and dtype == torch.float32:

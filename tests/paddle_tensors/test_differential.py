@@ -26,7 +26,7 @@ is_cuda is_leaf item mT ndim ndimension requires_grad requires_grad_ shape size 
 """
 UNDOCUMENTED_OR_FOR_OTHER_DEVICES = """
 eig grad_dtype index ipu is_distributed is_ipu is_maia is_mtia is_vulkan is_xla lstsq module_load mtia name output_nr
-reinforce resize resize_as slice_inverse solve symeig unsafe_split_with_sizes volatile xpu
+reinforce retains_grad resize resize_as slice_inverse solve symeig unsafe_split_with_sizes volatile xpu
 """
 
 

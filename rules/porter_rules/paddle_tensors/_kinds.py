@@ -138,6 +138,8 @@ class Kinds:
         match node:
             case ast.Name():
                 bindings = self._file.bindings(node)
+                if len(bindings) > 1 and (latest := self._latest(node, bindings)):
+                    return self._bound([latest], updates=True)
                 if id(bindings) not in self._known or not bindings:
                     self._known[id(bindings)] = Kind.UNKNOWN
                     self._known[id(bindings)] = self._bound(bindings, updates=True)
@@ -163,6 +165,32 @@ class Kinds:
             case ast.BoolOp(_, values):
                 return _either(set(map(self.of, values)))
         return Kind.UNKNOWN
+
+    def _latest(self, use: ast.Name, bindings: list[Binding]) -> Binding | None:
+        """The plain assignment that surely is the last to run before `use`, if there is one."""
+        file, scope = self._file, self._file.scope(use)
+        if any(binding.scope is not scope for binding in bindings):
+            return None
+        at = file.span(file.statement(use))[0]
+        latest = max(
+            (one for one in bindings if file.span(one.node)[0] < at), key=lambda one: file.span(one.node), default=None
+        )
+        if latest is None or not isinstance(latest.node, ast.Name):
+            return None
+        assignment = file.statement(latest.node)
+        if not isinstance(assignment, ast.Assign | ast.AnnAssign):
+            return None
+        holder = file.parent(assignment)
+        block = next(
+            part for field in ("body", "orelse", "finalbody") if assignment in (part := getattr(holder, field, ()))
+        )
+        for outer in file.ancestors(use):
+            start, end = file.span(outer) if isinstance(outer, ast.For | ast.AsyncFor | ast.While) else (0, 0)
+            if any(start <= file.span(one.node)[0] < end for one in bindings):
+                return None
+            if outer in block:
+                return latest
+        return None
 
     def _arithmetic(self, left: Kind, operator: ast.operator, right: Kind) -> Kind:
         if Kind.CONTAINER in (left, right):

@@ -99,7 +99,10 @@ def _views(receiver: ast.expr, file: PythonFile) -> list[ast.expr]:
 def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) -> bool:
     """Whether Paddle's own method does with these arguments what torch's does."""
     if name == "to":
-        return len(call.args) + len(call.keywords) == 1 and _names_no_card([*call.args, *call.keywords][0], file)
+        return len(call.args) + len(call.keywords) == 1 and _is_plain_target([*call.args, *call.keywords][0], file)
+    if name in ("bool", "int", "long"):
+        # Paddle would pass a gradient through the integers.
+        return not call.keywords and (isinstance(receiver, ast.Compare) or kind(receiver, file).is_integral)
     if name == "contiguous":
         # Paddle's changes its receiver, which nobody sees of a temporary.
         return isinstance(receiver, ast.Call) and not call.args and not call.keywords
@@ -107,7 +110,8 @@ def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) 
         # Paddle's makes a copy, which nobody can tell from a view of a temporary.
         return not call.keywords and isinstance(receiver, ast.Call) and getattr(receiver.func, "attr", "") in _TRANSIENT
     signature = _names.NATIVE.get(name)
-    if signature is None or any(getattr(argument, "elts", None) == [] for argument in call.args):
+    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+    if signature is None or any(getattr(argument, "elts", None) == [] for argument in arguments):
         return False
     if signature == "...":
         sizes = [
@@ -120,13 +124,13 @@ def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) 
     return is_known and (name != "stride" or bool(call.args))
 
 
-def _names_no_card(argument: ast.expr | ast.keyword, file: PythonFile) -> bool:
-    """Whether the one argument of `to` is a dtype, the CPU or a tensor's device. Paddle reads "cuda" as card 0."""
+def _is_plain_target(argument: ast.expr | ast.keyword, file: PythonFile) -> bool:
+    """Whether the argument of `to` is a floating dtype, the CPU or a tensor's device. To Paddle "cuda" is card 0."""
     value = argument.value if isinstance(argument, ast.keyword) else argument
     if isinstance(value, ast.Constant):
         return value.value == "cpu"
-    if (file.resolve(value) or "").startswith("torch."):
-        return True
+    if (dotted := file.resolve(value) or "").startswith("torch."):
+        return "float" in dotted or dotted.endswith(("half", "double"))
     name = getattr(argument, "arg", None) or ""
     if name == "dtype" or (getattr(value, "attr", None) or getattr(value, "id", "")).endswith("dtype"):
         return True

@@ -20,23 +20,23 @@ clone col_indices conj const_data_ptr contiguous copy_ corrcoef count_nonzero co
 dequantize det diag diag_embed diagflat diagonal diagonal_scatter diff dim_order dist dot double dsplit equal expand
 expand_as exponential_ fill_ fill_diagonal_ flatten flip fliplr flipud float fmax fmin frexp gather geometric_ geqrf ger
 half hardshrink histc histogram hsplit index_select inner int inverse is_complex is_conj is_contiguous is_floating_point
-is_neg is_nonzero is_pinned is_same_size is_set_to is_signed isclose isfinite isinf isnan isneginf isposinf isreal istft
-kron kthvalue log_normal_ log_softmax logaddexp logaddexp2 logcumsumexp logdet logsumexp long lu lu_solve map_
-masked_select matmul matrix_exp matrix_power max maximum mean median min minimum mm mode moveaxis movedim msort
-multinomial mv nanmean nanmedian nanquantile nansum narrow narrow_copy nelement new new_empty new_empty_strided new_full
-new_ones new_tensor new_zeros nonzero nonzero_static norm normal_ numel numpy orgqr ormqr outer permute pin_memory
-pinverse positive prelu prod qr quantile random_ ravel record_stream register_hook repeat repeat_interleave reshape
-reshape_as resize_ resize_as_ resolve_conj resolve_neg retain_grad roll rot90 select select_scatter set_ share_memory_
-short signbit slice_scatter slogdet softmax sort sparse_mask split split_with_sizes std stft storage storage_offset
-stride sum sum_to_size svd take take_along_dim tensor_split tile to to_dense to_sparse to_sparse_coo to_sparse_csr
-tolist topk trace triangular_solve type type_as unbind unflatten unfold uniform_ unique unique_consecutive unsafe_chunk
-unsafe_split untyped_storage var vdot view view_as vsplit where zero_
+is_inference is_neg is_nonzero is_pinned is_same_size is_set_to is_signed isclose isfinite isinf isnan isneginf isposinf
+isreal istft kron kthvalue log_normal_ log_softmax logaddexp logaddexp2 logcumsumexp logdet logsumexp long lu lu_solve
+map2_ map_ masked_select matmul matrix_exp matrix_power max maximum mean median min minimum mm mode moveaxis movedim
+msort multinomial mv nanmean nanmedian nanquantile nansum narrow narrow_copy nelement new new_empty new_empty_strided
+new_full new_ones new_tensor new_zeros nonzero nonzero_static norm normal_ numel numpy orgqr ormqr outer permute
+pin_memory pinverse positive prelu prod qr quantile random_ ravel record_stream register_hook repeat repeat_interleave
+reshape reshape_as resize_ resize_as_ resolve_conj resolve_neg retain_grad roll rot90 select select_scatter set_
+share_memory_ short signbit slice_scatter slogdet softmax sort sparse_mask split split_with_sizes std stft storage
+storage_offset stride sum sum_to_size svd take take_along_dim tensor_split tile to to_dense to_sparse to_sparse_coo
+to_sparse_csr tolist topk trace triangular_solve type type_as unbind unflatten unfold uniform_ unique unique_consecutive
+unsafe_chunk unsafe_split untyped_storage var vdot view view_as vsplit where zero_
 """.split()
 
 _OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()
 _SPECIAL = [
     *(side + name for side in ("", "r", "i") for name in _OPERATORS),
-    *"matmul rmatmul eq ne lt le gt ge".split(),
+    *"div rdiv matmul rmatmul eq ne lt le gt ge".split(),
 ]
 
 METHODS = frozenset(
@@ -50,10 +50,10 @@ METHODS = frozenset(
 """What the runtime implements."""
 
 NATIVE = {
-    **dict.fromkeys("backward clone cpu t abs tanh sigmoid zero_ all any max min".split(), ""),
-    **dict.fromkeys("bool int long half bfloat16 float double".split(), ""),
+    **dict.fromkeys("backward clone cpu t abs zero_ all any max min".split(), ""),
+    **dict.fromkeys("half bfloat16 float double".split(), ""),
     **dict.fromkeys("view reshape permute expand repeat".split(), "..."),
-    **dict.fromkeys("view_as expand_as type_as".split(), "other"),
+    **dict.fromkeys("expand_as type_as".split(), "other"),
     **dict.fromkeys("squeeze unsqueeze".split(), "dim"),
     **dict.fromkeys("sum mean".split(), "dim keepdim"),
     "stride": "dim",
@@ -92,20 +92,8 @@ UNSUPPORTED_METHODS = {
     "as_subclass": "Paddle's operators return plain tensors; keep the tensor in an attribute",
     "hash_tensor": "hash the bytes of `numpy()`",
     "register_post_accumulate_grad_hook": "use `register_hook`, which runs before the gradient is accumulated",
+    "is_shared": "keep track of `share_memory_()` yourself",
+    "storage_type": "use `dtype`",
     "to_mkldnn": "drop the call; Paddle picks its own CPU layouts",
     "to_padded_tensor": "Paddle has no nested tensors; use `torch.nn.utils.rnn.pad_sequence`",
-}
-UNSUPPORTED_FUNCTIONS = {
-    **dict.fromkeys("quantize_per_tensor quantize_per_channel quantize_per_tensor_dynamic".split(), _QUANTIZED),
-    **dict.fromkeys("qint8 quint8 qint32 quint4x2".split(), _QUANTIZED),
-    **dict.fromkeys("sparse_bsc_tensor sparse_bsr_tensor sparse_csc_tensor sparse_compressed_tensor".split(), _SPARSE),
-    **dict.fromkeys("hspmm smm sspaddmm sparse.sampled_addmm sparse.spdiags sparse.spsolve".split(), _SPARSE),
-    **dict.fromkeys(
-        "linalg.ldl_factor linalg.ldl_factor_ex linalg.ldl_solve".split(), "use `lu_factor` and `lu_solve`"
-    ),
-    **dict.fromkeys(("complex32", "chalf"), "Paddle has no complex32; use `torch.complex64`"),
-    "hash_tensor": UNSUPPORTED_METHODS["hash_tensor"],
-    "lobpcg": "use `torch.linalg.eigh`",
-    "segment_reduce": "use `scatter_reduce`",
-    "from_file": "use `torch.from_numpy` on a `numpy.memmap`",
 }

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from porter.rule import Edit, PythonFile
 
+from . import TRIGGERS
 from ._kinds import Kind, Kinds
 
 _KERNEL_DECORATORS = frozenset({"jit", "njit", "kernel", "prim_func", "autotune", "heuristics", "vectorize"})
@@ -42,6 +43,8 @@ def offsets(data: bytes, *patterns: bytes) -> list[int]:
 def nodes_at(places: Iterable[int], file: PythonFile) -> list[ast.AST]:
     """The nodes on the lines of the offsets `places`, except in kernels, where tensors are another language's."""
     lines = sorted(set(map(file.lines.number, places)))
+    if not lines or not any(word.encode() in file.data for word in TRIGGERS):
+        return []
     skipped = file.memo(_kernel_lines)
     lines = [line for line in lines if not any(line in kernel for kernel in skipped)] if skipped else lines
     return file.syntax.walk(file.tree, lines) if lines else []

@@ -18,6 +18,9 @@ _SOURCE = (
 _COMPARISONS = (rb"==", rb"!=", rb"<(?<!<<)(?!<)", rb">(?<![->]>)(?!>)")
 _STATEMENT = rb"[ \t]*(?:(if|elif|while|assert|def|#)|(?:self\.)?(\w+)(?: ?= ?|: [\w.]+ = ))?"
 _OPERATOR = rb"[\w)\]] ?(?:[-+*/%&|^](?![=>])|(?:[=!<>]=|[<>]) ?[A-Za-z_(])|^[ \t]*[-+*/%&|^] "
+# Beside a number, `//` gives a 0-d tensor a dimension, and the others raise.
+_REFUSE_NUMBERS = (ast.FloorDiv, ast.BitAnd, ast.BitOr, ast.BitXor)
+_REFUSING_SYMBOLS = (rb"//(?<!://)", rb"&", rb"\^", rb"\|(?: ?(?:\d|True|False)|(?<=\d\|)|(?<=\d \|))")
 _IDENTITY = (ast.Is, ast.IsNot, ast.In, ast.NotIn)
 
 
@@ -28,7 +31,7 @@ def mixed_dtypes(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     Paddle refuses to combine a floating tensor with an integer or boolean one, or two integer dtypes. The left operand
     goes through `as_torch` where one side evidently is such a tensor, or is named as a mask, and the other may be a
     tensor of another dtype. A mix that the source does not show raises a `TypeError` on Paddle; write the same call
-    there yourself.
+    there yourself. `//`, `&`, `|` and `^` between a tensor and a number are mended likewise.
 
     Before:
     ```python
@@ -51,9 +54,9 @@ def mixed_dtypes(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     from . import _sites
 
     signs = _signs(file)
-    operator, lines = re.compile(_OPERATOR, re.MULTILINE), file.lines
-    starts = (start for start in set(map(lines.start, signs)) if operator.search(file.data, start, lines.end(start)))
-    for node in _sites.nodes_at(starts, file):
+    pattern, lines = re.compile(_OPERATOR, re.MULTILINE), file.lines
+    starts = (start for start in set(map(lines.start, signs)) if pattern.search(file.data, start, lines.end(start)))
+    for node in _sites.nodes_at([*starts, *_sites.offsets(file.data, *_REFUSING_SYMBOLS)], file):
         if type(node) is ast.BinOp:
             left, right = node.left, node.right
         elif type(node) is ast.Compare and len(node.ops) == 1 and not isinstance(node.ops[0], _IDENTITY):
@@ -63,8 +66,11 @@ def mixed_dtypes(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         has_sign = any(
             bisect_left(signs, start) < bisect_left(signs, end) for start, end in map(file.span, (left, right))
         )
-        if has_sign and not _sites.is_wrapped(left) and _may_mix(node, left, right, file):
-            yield file.fix(node, "Paddle does not promote integer and boolean tensors", _sites.as_torch(left, file))
+        operator = getattr(node, "op", None)
+        if not (has_sign or isinstance(operator, _REFUSE_NUMBERS)) or any(map(_sites.is_wrapped, (left, right))):
+            continue
+        if operand := _operand_to_wrap(operator, left, right, file):
+            yield file.fix(node, "Paddle does not promote these operands as torch does", _sites.as_torch(operand, file))
 
 
 def _signs(file: PythonFile) -> list[int]:
@@ -102,28 +108,29 @@ def _uses(name: bytes, data: bytes) -> Iterator[int]:
         at = data.find(name, end)
 
 
-def _may_mix(node: ast.BinOp | ast.Compare, left: ast.expr, right: ast.expr, file: PythonFile) -> bool:
+def _operand_to_wrap(
+    operator: ast.operator | None, left: ast.expr, right: ast.expr, file: PythonFile
+) -> ast.expr | None:
+    """`operator` is None for a comparison."""
     from ._kinds import Kind
     from ._sites import kind, looks_boolean
 
-    operator = node.op if isinstance(node, ast.BinOp) else None
-    if isinstance(operator, ast.FloorDiv) and kind(left, file).is_tensor:
-        # Paddle gives a 0-d tensor a dimension when the divisor is a number.
-        return True
-    if isinstance(left, ast.Constant) or isinstance(right, ast.Constant):
-        return False
+    if not isinstance(operator, _REFUSE_NUMBERS) and ast.Constant in (type(left), type(right)):
+        return None
     kinds = [kind(left, file), kind(right, file)]
-    if isinstance(operator, ast.Div) and kinds == [Kind.BOOL, Kind.BOOL]:
-        return True
-    if not all(side.may_be_tensor for side in kinds) or (kinds[0] is kinds[1] and kinds[0] in (Kind.BOOL, Kind.INT64)):
-        return False
-    if isinstance(node, ast.Compare) or isinstance(
-        node.op, ast.BitAnd | ast.BitOr | ast.BitXor | ast.LShift | ast.RShift
-    ):
+    if isinstance(operator, _REFUSE_NUMBERS):
+        numbers = (Kind.PLAIN, Kind.UNKNOWN) if isinstance(operator, ast.FloorDiv) else (Kind.PLAIN,)
+        for operand, own, other in ((left, *kinds), (right, *reversed(kinds))):
+            if own.is_tensor and other in numbers:
+                return operand
+    if not all(side.may_be_tensor for side in kinds):
+        return None
+    if kinds[0] is kinds[1] and kinds[0] in (Kind.BOOL, Kind.INT64):
+        return left if kinds[0] is Kind.BOOL and isinstance(operator, ast.Div) else None
+    is_integral = any(side.is_integral for side in kinds)
+    if operator is None or isinstance(operator, ast.BitAnd | ast.BitOr | ast.BitXor | ast.LShift | ast.RShift):
         # Here an operand of unknown dtype nearly always has the other's.
-        return any(side.is_integral for side in kinds) and not {Kind.UNKNOWN, Kind.TENSOR} & {*kinds}
+        return left if is_integral and not {Kind.UNKNOWN, Kind.TENSOR} & {*kinds} else None
     # A mask that is added, as in attention, is a floating one.
-    is_product = isinstance(operator, ast.Mult | ast.Div)
-    return (
-        any(side.is_integral for side in kinds) or looks_boolean(left, is_product) or looks_boolean(right, is_product)
-    )
+    by_name = isinstance(operator, ast.Mult | ast.Div)
+    return left if is_integral or looks_boolean(left, by_name) or looks_boolean(right, by_name) else None

@@ -15,7 +15,7 @@ sinh sqrt square tan tanh trunc xlogy zero
 
 for _family in (
     *("pointwise", "reductions", "sorting", "shapes", "indexing", "factories", "sampling", "products", "norms"),
-    *("linalg", "spectral", "special", "masked", "sparse", "methods"),
+    *("linalg", "spectral", "special", "masked", "sparse", "methods", "extras"),
 ):
     import_module(f".{_family}", __package__)
 

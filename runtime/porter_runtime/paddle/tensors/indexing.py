@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from . import shapes, subscripts
+from . import dtypes, shapes, subscripts
 from .core import (
     Tensor,
     along,
@@ -248,6 +248,13 @@ def as_strided_scatter(
 
 @operator()
 def masked_fill(input: Tensor, mask: Tensor, value: Any) -> Tensor:
+    if (
+        type(value) in (int, float)
+        and dtypes.kind(input.dtype) == dtypes.FLOAT
+        and mask.dtype == paddle.bool
+        and input.ndim >= mask.ndim > 0
+    ):
+        return paddle.masked_fill(input, mask, value)
     return choose(mask, operand(value, input), input)
 
 

@@ -23,6 +23,7 @@ from .core import (
     place_of,
     reshaped,
     tracks_gradient,
+    with_zero_gradient,
 )
 from .products import matmul
 from .registry import FUNCTIONS, Function, define, operator
@@ -151,8 +152,13 @@ def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor
 
 
 def _solved(A: Tensor, B: Tensor) -> Tensor:
-    A, B = _batched(A, B)
+    A, B = _system(A, B)
     return paddle.linalg.solve(A, B) if count(B) else matmul(A, B)
+
+
+def _system(A: Tensor, B: Tensor) -> list[Tensor]:
+    """Both sides with one batch shape. Paddle's solvers crash in backward when only `A` needs a gradient."""
+    return _batched(A, with_zero_gradient(B, A) if B.stop_gradient else B)
 
 
 @_linalg()
@@ -171,7 +177,10 @@ def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = Fa
 def solve_triangular(A: Tensor, B: Tensor, *, upper: bool, left: bool = True, unitriangular: bool = False) -> Tensor:
     if not left:
         return _adjoint(solve_triangular(_adjoint(A), _adjoint(B), upper=not upper, unitriangular=unitriangular))
-    A, B = _batched(A, B)
+    A, B = _system(A, B)
+    if A.shape[-1] == 1:
+        # Paddle's gradient reads uninitialised memory at this size.
+        return with_zero_gradient(B.clone(), A) if unitriangular else B / A
     return paddle.linalg.triangular_solve(A, B, upper, False, unitriangular) if count(B) else matmul(A, B)
 
 
@@ -337,23 +346,35 @@ def pca_lowrank(A: Tensor, q: int | None = None, center: bool = True, niter: int
 
 @_linalg()
 def eigh(A: Tensor, UPLO: str = "L") -> Any:
-    values, vectors = (
-        paddle.linalg.eigh(_hermitian(A, UPLO.upper() == "U"))
-        if count(A)
-        else (FUNCTIONS["real"](_diagonal(A)), A.clone())
-    )
+    A = _hermitian(A, UPLO.upper() == "U")
+    values, vectors = paddle.linalg.eigh(A.detach()) if count(A) else (FUNCTIONS["real"](_diagonal(A)), A)
+    if count(A) and tracks_gradient(A):
+        shifts, turns = _eigen_changes(A, values, vectors, _adjoint(vectors))
+        values, vectors = values + FUNCTIONS["real"](shifts), vectors + turns
     return named("linalg_eigh", eigenvalues=values, eigenvectors=vectors)
+
+
+def _eigen_changes(A: Tensor, values: Tensor, vectors: Tensor, inverse: Tensor) -> tuple[Tensor, Tensor]:
+    """Zeros that carry the derivatives of the eigenvalues and unit eigenvectors. Paddle's are wrong for a batch."""
+    change = matmul(matmul(inverse, A - A.detach()), vectors)
+    gaps = values.unsqueeze(-2) - values.unsqueeze(-1)
+    turns = matmul(vectors, pointwise.mul(change, choose(gaps == 0, 0, pointwise.div(1, gaps))))
+    stretch = FUNCTIONS["real"]((conjugate(vectors) * turns).sum(-2, keepdim=True))
+    return _diagonal(change), turns - pointwise.mul(vectors, stretch)
 
 
 @_linalg()
 def eigvalsh(A: Tensor, UPLO: str = "L") -> Tensor:
-    return paddle.linalg.eigvalsh(_hermitian(A, UPLO.upper() == "U")) if count(A) else eigh(A).eigenvalues
+    return eigh(A, UPLO).eigenvalues
 
 
 @_linalg()
 def eig(A: Tensor) -> Any:
     wide = cast(A, dtypes.to_complex(A.dtype))
-    values, vectors = paddle.linalg.eig(A) if count(A) else (_diagonal(wide), wide.clone())
+    values, vectors = paddle.linalg.eig(A.detach()) if count(A) else (_diagonal(wide), wide.clone())
+    if count(A) and tracks_gradient(A):
+        shifts, turns = _eigen_changes(wide, values, vectors, pinv(vectors))
+        values, vectors = values + shifts, vectors + turns
     return named("linalg_eig", eigenvalues=values, eigenvectors=vectors)
 
 

@@ -1,7 +1,6 @@
 """Methods and attributes of tensors that no torch function of the same name serves, and the queries beside them."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ from .core import (
     write,
 )
 from .dtypes import TENSOR
-from .registry import FUNCTIONS, METHODS, Function, method
+from .registry import FUNCTIONS, METHODS, Function, define_methods, method
 
 _CASTS = {
     "bool": paddle.bool, "byte": paddle.uint8, "char": paddle.int8, "short": paddle.int16, "int": paddle.int32,
@@ -54,7 +53,7 @@ METHODS.update(
         for name in ("t", "transpose", "swapdims", "swapaxes", "squeeze", "unsqueeze", "as_strided")
     }
 )
-METHODS.update(
+define_methods(
     cpu=lambda self, memory_format=None: to(self, "cpu"),
     cuda=lambda self, device=None, non_blocking=False, memory_format=None: to(
         self, "cuda" if device is None else device
@@ -62,9 +61,10 @@ METHODS.update(
     type_as=lambda self, other: to(self, other),
     detach_=lambda self: self.detach_(),
     prelu=lambda self, weight: choose(self > 0, self, self * weight.reshape([-1] + [1] * (self.ndim - 2))),
-    dequantize=lambda self: cast(self, paddle.float32),
     share_memory_=lambda self: (on_cpu(self) and self._share_memory(), self)[1],
     register_hook=lambda self, hook: self.register_hook(lambda grad: hook(grad.detach() if grad.is_leaf else grad)),
+    map2_=lambda self, tensor, other, callable: _mapped(self, (tensor, other), callable),
+    map_=lambda self, tensor, callable: _mapped(self, (tensor,), callable),
     nelement=count,
     size=lambda self, dim=None: self.shape if dim is None else self.shape[dim],
     stride=lambda self, dim=None: tuple(self.strides) if dim is None else self.strides[dim],
@@ -90,7 +90,7 @@ METHODS.update(
     ),
     resize_as_=lambda self, the_template, *, memory_format=None: resize_(self, the_template.shape),
     retain_grad=lambda self: None if self.is_leaf else self.retain_grads(),
-    apply_=lambda self, callable: map_(self, self, lambda value, _: callable(value)),
+    apply_=lambda self, callable: _mapped(self, (), callable),
     tolist=lambda self: cast(self, paddle.float32 if self.dtype == paddle.bfloat16 else None).tolist(),
     hardshrink=lambda self, lambd=0.5: choose(paddle.abs(self) <= lambd, 0, self),
     record_stream=lambda self, stream: self._record_stream() if hasattr(self, "_record_stream") else None,
@@ -116,6 +116,7 @@ FUNCTIONS.update(
     # Paddle conjugates and negates at once, where torch only sets a bit.
     is_conj=lambda input: False,
     is_neg=lambda input: False,
+    is_inference=lambda input: False,
     typename=lambda obj: _type(obj) if isinstance(obj, TENSOR) else type(obj).__qualname__,
     memory_format=dtypes.MemoryFormat,
     layout=dtypes.Layout,
@@ -273,9 +274,8 @@ def fill_diagonal_(self: Tensor, fill_value: Any, wrap: bool = False) -> Tensor:
     return write(self, indexing.put(self.clone(), where, filled(self, where.shape, fill_value)))
 
 
-@method()
-def map_(self: Tensor, tensor: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
-    values = list(map(callable, self.flatten().tolist(), expanded(tensor, self.shape).flatten().tolist()))
+def _mapped(self: Tensor, others: tuple[Tensor, ...], function: Function) -> Tensor:
+    values = list(map(function, *(expanded(part, self.shape).flatten().tolist() for part in (self, *others))))
     return write(self, reshaped(FUNCTIONS["tensor"](values, dtype=self.dtype, device=self.place), self.shape))
 
 

@@ -75,7 +75,11 @@ define("dist", lambda input, other, p=2: vector_norm(pointwise.sub(input, other)
 
 
 @operator()
-def norm(input: Tensor, p: Any = "fro", dim: Dims = None, keepdim: bool = False, dtype: Any = None) -> Tensor:
+def norm(
+    input: Tensor, p: Any = "fro", dim: Dims = None, keepdim: bool = False, out: Tensor = None, dtype: Any = None
+) -> Tensor:
+    if out is not None:
+        return norm(input, p, dim, keepdim, out=out, dtype=dtype)
     if p == "nuc":
         return matrix_norm(input, p, dim or (-2, -1), keepdim, dtype=dtype)
     return vector_norm(input, 2 if p in ("fro", None) else p, dim, keepdim, dtype=dtype)

@@ -257,7 +257,11 @@ def clamp(input: Tensor, min: Any = None, max: Any = None) -> Tensor:
     bounds = [bound for bound in (min, max) if bound is not None]
     if not bounds:
         raise RuntimeError("torch.clamp: At least one of 'min' or 'max' must not be None")
-    # Paddle's `clip` turns infinities into the largest finite number, and refuses min > max.
+    # Paddle's public `clip` turns infinities into the largest finite number, and its kernel refuses min > max.
+    if dtypes.kind(input.dtype) == dtypes.FLOAT and all(type(bound) in (int, float) for bound in bounds):
+        low, high = -math.inf if min is None else float(min), math.inf if max is None else float(max)
+        if low <= high:
+            return paddle._C_ops.clip(input, low, high)
     input, *bounds = promote(input, *bounds)
     if min is not None:
         input = choose((input < bounds[0]) | isnan(bounds[0]), bounds[0], input)

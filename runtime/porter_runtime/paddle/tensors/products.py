@@ -70,7 +70,9 @@ def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Any = 1, alph
 
 
 @operator()
-def tensordot(a: Tensor, b: Tensor, dims: Any = 2) -> Tensor:
+def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor = None) -> Tensor:
+    if out is not None:
+        return tensordot(a, b, dims, out=out)
     dims = (number(dims) if count(dims) == 1 else dims.tolist()) if isinstance(dims, TENSOR) else dims
     left, right = (range(-dims, 0), range(dims)) if isinstance(dims, int) else (sizes([part]) for part in dims)
     a, b = (

@@ -69,6 +69,8 @@ for _special, _name in _ARITHMETIC.items():
     setattr(_TorchTensor, f"__i{_special}__", _binary(_special, in_place(FUNCTIONS[_name]), reflected=False))
 for _name in ("eq", "ne", "lt", "le", "gt", "ge"):
     setattr(_TorchTensor, f"__{_name}__", _binary(_name, FUNCTIONS[_name], reflected=False))
+for _special in ("__div__", "__rdiv__"):
+    setattr(_TorchTensor, _special, getattr(_TorchTensor, _special.replace("div", "truediv")))
 # `@=` rebinds in torch too.
 del _TorchTensor.__imatmul__  # type: ignore[attr-defined]
 

@@ -18,7 +18,15 @@ FUNCTIONS: dict[str, Any] = {}
 METHODS: dict[str, Function] = {}
 """The methods that are not simply the function of their name."""
 
-_NUMPY_KEYWORDS = {"axis": "dim", "keepdims": "keepdim", "x": "input", "a": "input", "x1": "input", "x2": "other"}
+_NUMPY_KEYWORDS = {
+    "axis": "dim",
+    "keepdims": "keepdim",
+    "x": "input",
+    "a": "input",
+    "x1": "input",
+    "x2": "other",
+    "self": "input",
+}
 _MISSING_KERNEL = re.compile(r"Selected wrong DataType `(\w+)`")
 # int32 stands in for the small integers because no result is an int32 index.
 _WIDER = {
@@ -94,10 +102,13 @@ def define(names: str, function: Function) -> Function:
     return facing
 
 
-def operator(aliases: str = "", *, module: str = "", view: bool = False) -> Callable[[Function], Function]:
+def operator(
+    aliases: str = "", *, module: str = "", view: bool = False, may_copy: bool = False
+) -> Callable[[Function], Function]:
     """`define` as a decorator. A leading underscore, which keeps a builtin visible, is no part of the name.
 
     `view` marks a function whose results share the memory of its first argument. It also gets its `_copy` twin.
+    With `may_copy`, torch too makes a copy where the strides allow no view.
     """
 
     def register(function: Function) -> Function:
@@ -105,7 +116,7 @@ def operator(aliases: str = "", *, module: str = "", view: bool = False) -> Call
         facing = define(f"{name} {aliases}", function)
         if view:
             define(f"{name}_copy", lambda *args, **kwargs: _copied(facing(*args, **kwargs)))
-            FUNCTIONS.update(dict.fromkeys(f"{name} {aliases}".split(), _viewing(facing)))
+            FUNCTIONS.update(dict.fromkeys(f"{name} {aliases}".split(), _viewing(facing, may_copy)))
         return facing
 
     return register
@@ -115,11 +126,15 @@ def _copied(result: Any) -> Any:
     return tuple(map(_copied, result)) if isinstance(result, tuple) else result.clone()
 
 
-def _viewing(function: Function) -> Function:
+def _viewing(function: Function, may_copy: bool) -> Function:
     @wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
-        if not args:
+        if (
+            not args
+            or not isinstance(args[0], paddle.Tensor)
+            or (may_copy and not result._is_shared_buffer_with(args[0]))
+        ):
             return result
 
         def select(base: Tensor, index: int | None = None) -> Tensor:
@@ -142,6 +157,11 @@ def method(aliases: str = "") -> Callable[[Function], Function]:
         return facing
 
     return register
+
+
+def define_methods(**functions: Function) -> None:
+    """`method` for several short ones."""
+    METHODS.update({name: _facing(function) for name, function in functions.items()})
 
 
 def in_place(function: Function) -> Function:

@@ -66,7 +66,7 @@ def _listed(tensors: Sequence[Any]) -> Sequence[Tensor]:
     return tensors[0] if len(tensors) == 1 and isinstance(tensors[0], list | tuple) else tensors
 
 
-@operator(view=True)
+@operator(view=True, may_copy=True)
 def reshape(input: Tensor, *sized: Any, shape: Any = None) -> Tensor:
     return reshaped(input, sizes(sized or [shape]))
 
@@ -77,7 +77,7 @@ def view_copy(input: Tensor, size: Any = None, *, dtype: Any = None) -> Tensor:
     return input.clone().view(dtype or size) if to_dtype else reshape(input.clone(), size)
 
 
-@operator("ravel", view=True)
+@operator("ravel", view=True, may_copy=True)
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     start, end, shape = axis(input, start_dim), axis(input, end_dim) + 1, list(input.shape)
     return input if end - start == 1 and shape else paddle.flatten(input, start, end - 1)
@@ -184,7 +184,8 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
         raise RuntimeError(
             f"split_with_sizes expects split_sizes to sum exactly to {input.shape[dim]}, but got {lengths}"
         )
-    if 0 in lengths or 0 in input.shape:
+    # Paddle's own pieces are copies, but their gradient takes one pass where slices take one each.
+    if 0 in lengths or 0 in input.shape or not tracks_gradient(input):
         return tensor_split(input, list(itertools.accumulate(lengths))[:-1], dim)
     return tuple(paddle.split(input, lengths, axis(input, dim)))
 
@@ -346,6 +347,8 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     if not input.ndim:
         return input.flatten()[:size]
+    if not tracks_gradient(input) and size and 0 not in input.shape:
+        return paddle.unfold(input, axis(input, dimension), size, step)
     starts = counting(input, (input.shape[dimension] - size) // step + 1) * step
     index = starts[:, None] + counting(input, size)
     windows = unflatten(FUNCTIONS["index_select"](input, dimension, index.flatten()), dimension, index.shape)

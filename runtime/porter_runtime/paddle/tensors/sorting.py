@@ -145,17 +145,16 @@ _quantile("nanquantile", skips_nan=True)
 @operator()
 def searchsorted(
     sorted_sequence: Tensor,
-    input: Any = None,
+    input: Any,
     *,
     out_int32: bool = False,
     right: bool = False,
     side: str | None = None,
     sorter: Tensor = None,
-    self: Any = None,
 ) -> Tensor:
     if sorter is not None:
         sorted_sequence = _gather(sorted_sequence, -1, sorter)
-    sorted_sequence, input = promote(sorted_sequence, self if input is None else input)
+    sorted_sequence, input = promote(sorted_sequence, input)
     if 0 in sorted_sequence.shape or 0 in input.shape:
         return filled(input, input.shape, 0, paddle.int32 if out_int32 else paddle.int64)
     values = input if input.ndim else input.flatten()
@@ -168,8 +167,9 @@ def bucketize(input: Any, boundaries: Tensor, *, out_int32: bool = False, right:
 
 
 @operator()
-def isin(elements: Any, test_elements: Any, *, assume_unique: bool = False, invert: bool = False) -> Tensor:
-    elements, candidates = promote(elements, test_elements)
+def isin(*args: Any, assume_unique: bool = False, invert: bool = False, **spelled: Any) -> Tensor:
+    given = [spelled[name] for name in ("elements", "element", "test_elements", "test_element") if name in spelled]
+    elements, candidates = promote(*args, *given)
     candidates = sort(candidates.flatten()).values
     found = searchsorted(candidates, elements, right=True) > searchsorted(candidates, elements)
     return (found & (elements == elements)) != invert
