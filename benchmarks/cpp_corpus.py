@@ -193,9 +193,8 @@ def main() -> None:
                 if error := compilers.first_error(command, root, root / source):
                     rules = announcements(root, root / source, target)
                     silent += not rules
-                    print(
-                        f"{label}: {source}\n    {error[:200]}\n    announced by: {', '.join(sorted(rules)) or 'NOTHING'}"
-                    )
+                    print(f"{label}: {source}\n    {error[:200]}")
+                    print(f"    announced by: {', '.join(sorted(rules)) or 'NOTHING'}")
                 else:
                     passed[label] += 1
 

@@ -57,7 +57,7 @@ NOT_API = re.compile(
 FALSE_FRIENDS = re.compile(
     r"cu(Memcpy(Async|Peer\w*)?|DeviceGetProperties|TexRef\w+|GetProcAddress|StreamGetCaptureInfo\w*)(_v\d)?$"
     r"|cuFuncSet|cu(da)?(CtxCreate_v[3-9]|(Ctx(GetDevice|Synchronize)|MemPrefetchAsync|MemAdvise|Graph\w+)_v\d)"
-    r"|cuStreamUpdateCaptureDependencies_v2|CUDA_\w+_PARAMS_v[2-9]"
+    r"|cuda\w+TextureObject\w*_v2|cuStreamUpdateCaptureDependencies_v2|CUDA_\w+_PARAMS_v[2-9]"
 )
 PART_OF_HIP = ("runtime", "driver", "numbers", "rtc", "builtin")
 # torch_musa swaps the prefix of these libraries, and does not list their names.

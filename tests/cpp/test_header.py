@@ -35,7 +35,9 @@ def test_each_folder_that_needs_one_gets_a_header_of_just_its_names(whole):
     for line in ("cudaFree hipFree", "cudaFree musaFree", "PORTER_torch_cuda_h <torch/musa.h>"):
         assert f"#define {line}\n" in header
     assert "cudaStream_t" not in header
-    assert header.endswith("#else\n#define PORTER_cuda_fp16_h <cuda_fp16.h>\n#define PORTER_torch_cuda_h <torch/cuda.h>\n#endif\n")
+    assert header.endswith(
+        "#else\n#define PORTER_cuda_fp16_h <cuda_fp16.h>\n#define PORTER_torch_cuda_h <torch/cuda.h>\n#endif\n"
+    )
 
 
 def test_the_header_is_the_same_whichever_files_are_passed(tmp_path, whole):
@@ -94,7 +96,11 @@ def test_for_rocm_the_header_holds_only_builtins(tmp_path):
     assert "cudaFree" not in files["porter_gpu.h"] and "MUSA" not in files["porter_gpu.h"]
 
 
-SETUP = "from setuptools import Extension, setup\n\nsetup(name='a', version='1', ext_modules=[Extension('a', ['src/a.cu'])])\n"
+SETUP = """\
+from setuptools import Extension, setup
+
+setup(name="a", version="1", ext_modules=[Extension("a", ["src/a.cu"])])
+"""
 
 
 def test_the_sdist_ships_the_header(tmp_path):

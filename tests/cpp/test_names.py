@@ -16,34 +16,74 @@ def case(target, filename="a.cpp", **more):
     ("cuda", "rocm", "musa"),
     [
         ("cudaDeviceProp p;", "hipDeviceProp_t p;", "musaDeviceProp p;"),
-        ("#define F(p) \\\n  cudaFreeHost(p)", "#define F(p) \\\n  hipHostFree(p)", "#define F(p) \\\n  musaFreeHost(p)"),
+        (
+            "#define F(p) \\\n  cudaFreeHost(p)",
+            "#define F(p) \\\n  hipHostFree(p)",
+            "#define F(p) \\\n  musaFreeHost(p)",
+        ),
         ("CUresult r = cuMemAlloc(&p, 4);", "hipError_t r = hipMalloc(&p, 4);", "MUresult r = muMemAlloc(&p, 4);"),
-        ("f(CUDA_ERROR_NOT_READY, CU_EVENT_DEFAULT);", "f(hipErrorNotReady, hipEventDefault);", "f(MUSA_ERROR_NOT_READY, MU_EVENT_DEFAULT);"),
+        (
+            "f(CUDA_ERROR_NOT_READY, CU_EVENT_DEFAULT);",
+            "f(hipErrorNotReady, hipEventDefault);",
+            "f(MUSA_ERROR_NOT_READY, MU_EVENT_DEFAULT);",
+        ),
         ("cublasSgemm(h, CUBLAS_OP_N);", "hipblasSgemm(h, HIPBLAS_OP_N);", "mublasSgemm(h, MUBLAS_OP_N);"),
-        ("f(CUFFT_INVERSE, curand_uniform(s));", "f(HIPFFT_BACKWARD, hiprand_uniform(s));", "f(MUFFT_INVERSE, murand_uniform(s));"),
+        (
+            "f(CUFFT_INVERSE, curand_uniform(s));",
+            "f(HIPFFT_BACKWARD, hiprand_uniform(s));",
+            "f(MUFFT_INVERSE, murand_uniform(s));",
+        ),
         ("ncclAllReduce(a, ncclFloat);", "ncclAllReduce(a, ncclFloat);", "mcclAllReduce(a, mcclFloat);"),
         ("__nv_bfloat162 a; nv_half b;", "__hip_bfloat162 a; __half b;", "__mt_bfloat162 a; __half b;"),
-        ("__nv_cvt_float_to_fp8(x, __NV_E4M3);", "__hip_cvt_float_to_fp8(x, __HIP_E4M3);", "__musa_cvt_float_to_fp8(x, __MT_E4M3);"),
+        (
+            "__nv_cvt_float_to_fp8(x, __NV_E4M3);",
+            "__hip_cvt_float_to_fp8(x, __HIP_E4M3);",
+            "__musa_cvt_float_to_fp8(x, __MT_E4M3);",
+        ),
         ("cub::BlockReduce<int, 8> r;", "hipcub::BlockReduce<int, 8> r;", "cub::BlockReduce<int, 8> r;"),
         ("using namespace cub;", "using namespace hipcub;", "using namespace cub;"),
         ("thrust::cuda::par.on(s);", "thrust::hip::par.on(s);", "thrust::musa::par.on(s);"),
         ("return ::cudaFree(p);", "return ::hipFree(p);", "return ::musaFree(p);"),
-        ("k = cudaMemcpyKind::cudaMemcpyDefault;", "k = hipMemcpyKind::hipMemcpyDefault;", "k = musaMemcpyKind::musaMemcpyDefault;"),
+        (
+            "k = cudaMemcpyKind::cudaMemcpyDefault;",
+            "k = hipMemcpyKind::hipMemcpyDefault;",
+            "k = musaMemcpyKind::musaMemcpyDefault;",
+        ),
         ("auto f() -> cudaError_t;", "auto f() -> hipError_t;", "auto f() -> musaError_t;"),
-        ("if (x & cudaHostRegisterMapped) {}", "if (x & hipHostRegisterMapped) {}", "if (x & musaHostRegisterMapped) {}"),
+        (
+            "if (x & cudaHostRegisterMapped) {}",
+            "if (x & hipHostRegisterMapped) {}",
+            "if (x & musaHostRegisterMapped) {}",
+        ),
         ("#define SYNC cudaDeviceReset()", "#define SYNC hipDeviceReset()", "#define SYNC musaDeviceReset()"),
         ("#pragma omp single\ncudaFree(p);", "#pragma omp single\nhipFree(p);", "#pragma omp single\nmusaFree(p);"),
-        ("cudaError cudaError = f(); g(cudaError);", "hipError_t cudaError = f(); g(cudaError);", "musaError cudaError = f(); g(cudaError);"),
-        ("typedef struct CUstream_st* cudaStream_t;", "typedef struct ihipStream_t* hipStream_t;", "typedef struct MUstream_st* musaStream_t;"),
+        (
+            "cudaError cudaError = f(); g(cudaError);",
+            "hipError_t cudaError = f(); g(cudaError);",
+            "musaError cudaError = f(); g(cudaError);",
+        ),
+        (
+            "typedef struct CUstream_st* cudaStream_t;",
+            "typedef struct ihipStream_t* hipStream_t;",
+            "typedef struct MUstream_st* musaStream_t;",
+        ),
         ('#include "cuda_runtime.h" // c', '#include "hip/hip_runtime.h" // c', '#include "musa_runtime.h" // c'),
         ("# include <cublas_v2.h>", "# include <hipblas/hipblas.h>", "# include <mublas.h>"),
         ("#include <nccl.h>", "#include <rccl/rccl.h>", "#include <mccl.h>"),
         ("#include <cub/block/block_load.cuh>", "#include <hipcub/hipcub.hpp>", "#include <cub/block/block_load.cuh>"),
         ("#include <torch/cuda.h>", "#include <torch/cuda.h>", "#include <torch/musa.h>"),
-        ("#include <c10/cuda/CUDAGuard.h>", "#include <c10/hip/HIPGuard.h>", "#include <torch_musa/csrc/core/MUSAGuard.h>"),
-        ("#include <ATen/cuda/detail/IndexUtils.cuh>", "#include <ATen/hip/detail/IndexUtils.cuh>", "#include <ATen/musa/detail/IndexUtils.muh>"),
+        (
+            "#include <c10/cuda/CUDAGuard.h>",
+            "#include <c10/hip/HIPGuard.h>",
+            "#include <torch_musa/csrc/core/MUSAGuard.h>",
+        ),
+        (
+            "#include <ATen/cuda/detail/IndexUtils.cuh>",
+            "#include <ATen/hip/detail/IndexUtils.cuh>",
+            "#include <ATen/musa/detail/IndexUtils.muh>",
+        ),
     ],
-)  # fmt: skip
+)
 def test_renames(cuda, rocm, musa):
     for target, expected in (("rocm", rocm), ("musa", musa)):
         assert ported(cuda + "\n", **case(target)) == (expected.encode() + b"\n", [])
@@ -160,12 +200,15 @@ def test_an_arm_that_the_vendor_takes_is_ported(target, test):
         ("using namespace at::cuda; CUDAStream s;", "using namespace at::musa; MUSAStream s;"),
         ("C10_CUDA_KERNEL_LAUNCH_CHECK();", "C10_MUSA_KERNEL_LAUNCH_CHECK();"),
         ("f(torch::kCUDA, at::DeviceType::CUDA);", "f(torch::kPrivateUse1, at::DeviceType::PrivateUse1);"),
-        ("#define C(x) x->is_cuda() && x.type().is_cuda()", "#define C(x) x->is_privateuseone() && x.is_privateuseone()"),
+        (
+            "#define C(x) x->is_cuda() && x.type().is_cuda()",
+            "#define C(x) x->is_privateuseone() && x.is_privateuseone()",
+        ),
         ("y = x.cuda();", "y = x.to(at::kPrivateUse1);"),
         ("TORCH_LIBRARY_IMPL(a, AutogradCUDA, m) {}", "TORCH_LIBRARY_IMPL(a, AutogradPrivateUse1, m) {}"),
         ("STABLE_TORCH_LIBRARY_IMPL(a,\n CUDA, m) {}", "STABLE_TORCH_LIBRARY_IMPL(a,\n PrivateUse1, m) {}"),
     ],
-)  # fmt: skip
+)
 def test_torchs_names(before, after):
     assert not assert_ports(f"{TORCH}{before}\n", f"{TORCH}{after}\n", **case("musa"))
     assert_unchanged(f"{TORCH}{before}\n", **case("rocm"))

@@ -11,7 +11,9 @@ from porter_rules.cpp._torch import ON_MUSA
 from tests.support.command import ROOT
 
 FACTS = ROOT.parent / "shared/facts"
-NAMES = {name.decode(): known for name, known in known_names().items() if known.library not in ("builtin", "cub", "hip")}
+NAMES = {
+    name.decode(): known for name, known in known_names().items() if known.library not in ("builtin", "cub", "hip")
+}
 
 
 def table(name):
@@ -25,9 +27,7 @@ def test_hip_names_agree_with_hipify():
     rows = {row[0]: row[1] for row in table("hip_names.tsv") if row[1] != "unsupported"}
     ours = {name: twin for name in rows.keys() & NAMES.keys() if (twin := counterpart(name, ROCM))}
     # hipBLAS dropped its `_v2` names in ROCm 7, and the table predates HIP 7's own entry-point names.
-    differing = {
-        name for name, twin in ours.items() if twin != rows[name].replace("_v2", "") and NAMES[name].hip < 7
-    }
+    differing = {name for name, twin in ours.items() if twin != rows[name].replace("_v2", "") and NAMES[name].hip < 7}
     assert differing == {
         # The table's twin is missing from some release of HIP, or is a type without CUDA's operators.
         "CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR",
@@ -64,7 +64,8 @@ def test_no_musa_name_is_outside_torch_musas_tables():
         for name, twin in ours.items()
         if twin not in theirs[name] and not any(twin == new + name.removeprefix(old) for old, new in prefixes)
     }
-    assert outside == {"cudaLaunchAttributeIgnore"}
+    # The first is in the tables only as a replacement. The others have "Cuda" inside, which MUSA spells its own way.
+    assert outside == {"cudaLaunchAttributeIgnore", "ncclUnhandledCudaError", "nvjpegGetCudartProperty"}
     for name, twin in ON_MUSA.items():
         assert twin is None or theirs.get(name.decode(), {twin}) >= {twin}
 

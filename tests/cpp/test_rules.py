@@ -36,7 +36,11 @@ def test_conditions(condition, value):
     ("target", "before", "after"),
     [
         ("musa", "#if __CUDA_ARCH__ >= 800", "#if __MUSA_ARCH__ >= 220"),
-        ("musa", "#if !defined __CUDA_ARCH__ || (__CUDA_ARCH__<900)", "#if !defined __MUSA_ARCH__ || (__MUSA_ARCH__<310)"),
+        (
+            "musa",
+            "#if !defined __CUDA_ARCH__ || (__CUDA_ARCH__<900)",
+            "#if !defined __MUSA_ARCH__ || (__MUSA_ARCH__<310)",
+        ),
         ("musa", "#ifdef CUBLAS_API_H_", "#ifdef MUBLAS_API_H_"),
         ("musa", "#ifdef __CUDA_RUNTIME_H__", "#ifdef __MUSA_RUNTIME_H__"),
         ("rocm", "#ifndef __CUDACC__ // host", "#ifndef __HIPCC__ // host"),
@@ -44,10 +48,18 @@ def test_conditions(condition, value):
         ("rocm", "#ifdef __DRIVER_TYPES_H__", "#ifdef HIP_INCLUDE_HIP_HIP_RUNTIME_API_H"),
         ("rocm", "#if A\n#undef __CUDA_NO_HALF_OPERATORS__", "#if A\n#undef __HIP_NO_HALF_OPERATORS__"),
         ("portable", "#ifndef __CUDACC__", "#if !defined(__CUDACC__) && !defined(__HIPCC__) && !defined(__MUSACC__)"),
-        ("portable", "#if !defined(_CUFFT_H_)", "#if !(defined(_CUFFT_H_) || defined(HIPFFT_H_) || defined(_MUFFT_H_))"),
-        ("portable", "#if __CUDA_ARCH__ < 800 && !USE_ROCM", "#if (__CUDA_ARCH__ < 800 && __MUSA_ARCH__ < 220) && !USE_ROCM"),
+        (
+            "portable",
+            "#if !defined(_CUFFT_H_)",
+            "#if !(defined(_CUFFT_H_) || defined(HIPFFT_H_) || defined(_MUFFT_H_))",
+        ),
+        (
+            "portable",
+            "#if __CUDA_ARCH__ < 800 && !USE_ROCM",
+            "#if (__CUDA_ARCH__ < 800 && __MUSA_ARCH__ < 220) && !USE_ROCM",
+        ),
     ],
-)  # fmt: skip
+)
 def test_guards_with_a_twin(target, before, after):
     assert not assert_ports(f"{before}\n#endif\n", f"{after}\n#endif\n", **case("cuda-guard", target))
 
@@ -82,7 +94,9 @@ def test_a_guard_that_names_the_vendor_is_left():
     assert_unchanged("#ifndef __CUDACC__\n#define __CUDACC__\n#endif\nint a;\n", **case("cuda-guard"))
 
 
-OVERLOADS = "void check(cudaError_t e, int line) {}\n#ifdef __cuda_cuda_h__\nvoid check(CUresult r, const int n) {}\n#endif\n"
+OVERLOADS = (
+    "void check(cudaError_t e, int line) {}\n#ifdef __cuda_cuda_h__\nvoid check(CUresult r, const int n) {}\n#endif\n"
+)
 
 
 def test_overloads_that_collide_are_reported_after_the_renaming_and_not_switched_on():
@@ -140,15 +154,21 @@ def test_a_call_that_cuda_13_changed_is_reported_after_the_renaming(call):
 @pytest.mark.parametrize(
     ("before", "after"),
     [
-        ("// Licence\n\n// Clears x.\n__global__ void f();\n", f"// Licence\n\n{HIP}// Clears x.\n__global__ void f();\n"),
+        (
+            "// Licence\n\n// Clears x.\n__global__ void f();\n",
+            f"// Licence\n\n{HIP}// Clears x.\n__global__ void f();\n",
+        ),
         ("/* Licence\n */\n#include <map>\ndim3 d;\n", f"/* Licence\n */\n{HIP}#include <map>\ndim3 d;\n"),
-        ("#ifndef A\n#define A\n__device__ int x;\n#endif\n", f"#ifndef A\n#define A\n{HIP}__device__ int x;\n#endif\n"),
+        (
+            "#ifndef A\n#define A\n__device__ int x;\n#endif\n",
+            f"#ifndef A\n#define A\n{HIP}__device__ int x;\n#endif\n",
+        ),
         ("#pragma once\n__device__ int x;", f"#pragma once\n{HIP}__device__ int x;"),
         ('#include "stdafx.h"\n__device__ int x;\n', f'#include "stdafx.h"\n{HIP}__device__ int x;\n'),
         ("#define T 1\n#include <cuda.h>\ndim3 d;\n", f"{HIP}#define T 1\n#include <cuda.h>\ndim3 d;\n"),
         ("bool f(float x) { return isnan(x); }\n", "#include <math.h>\nbool f(float x) { return isnan(x); }\n"),
     ],
-)  # fmt: skip
+)
 def test_the_runtime_is_included_first(before, after):
     assert_ports(before, after, **case("implicit-runtime"))
 
@@ -176,7 +196,9 @@ def test_nvcc_dialect():
 
 
 def test_vector_initialisers():
-    assert_ports("float4 a{1}, b; int3 c = {x, y};\n", "float4 a{1, 0, 0, 0}, b; int3 c = {x, y, 0};\n", **case("vector-type"))
+    assert_ports(
+        "float4 a{1}, b; int3 c = {x, y};\n", "float4 a{1, 0, 0, 0}, b; int3 c = {x, y, 0};\n", **case("vector-type")
+    )
     assert_ports("float4 a[N] = { 0.0f };\n", "float4 a[N] = { };\n", **case("vector-type"))
     assert_reports("float2 a[] = {1, 2, 3, 4};\n", "braces", **case("vector-type"))
     assert_unchanged("float2 a = {1, 2}; float4 b{other}; float2 c[1] = {{1, 2}}; int2 d{};\n", **case("vector-type"))
@@ -185,9 +207,13 @@ def test_vector_initialisers():
 
 def test_vector_operators():
     product = "inline __device__\nint2 operator*(int2 a, const int2& b) { return make_int2(a.x * b.x, a.y * b.y); }\n"
-    assert_ports(f"#define A\n{product}", f"#define A\n#ifndef __HIP_PLATFORM_AMD__\n{product}#endif\n", **case("vector-type"))
+    assert_ports(
+        f"#define A\n{product}", f"#define A\n#ifndef __HIP_PLATFORM_AMD__\n{product}#endif\n", **case("vector-type")
+    )
     assert_reports(product.replace("b.x,", "b.x - a.y * b.y,"), "named function", **case("vector-type"))
-    assert_unchanged("float2 operator+(float2 a, float2 b) {}\nvoid operator*=(float2& a, float b) {}\n", **case("vector-type"))
+    assert_unchanged(
+        "float2 operator+(float2 a, float2 b) {}\nvoid operator*=(float2& a, float b) {}\n", **case("vector-type")
+    )
 
 
 @pytest.mark.parametrize("target", ["portable", "musa", "rocm"])

@@ -136,6 +136,8 @@ def _is_lone(file: CppFile, start: int, end: int) -> bool:
 def _in_if(file: CppFile, arm: Arm, tests: list[_Test]) -> Iterator[Finding]:
     vendors = survey(file).live(arm.directive.start) - already_handled(arm)
     names = {test.word.text for test in tests}
+    twins = {(vendor, twin.encode()) for name in names for vendor, twin in _twins(name).items()}
+    vendors -= {vendor for vendor, twin in twins if twin not in names and twin in arm.directive.text}
     if all(name.startswith(b"NCCL_") for name in names):
         vendors -= {ROCM}
     ported = frozenset(vendor for vendor in vendors if all(vendor in test.twins for test in tests))

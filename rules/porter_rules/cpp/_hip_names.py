@@ -20,6 +20,7 @@ _EXCEPTIONS = {
     "cudaDeviceAttr": "hipDeviceAttribute_t",
     "cudaDeviceProp": "hipDeviceProp_t",
     "cudaError": "hipError_t",
+    "cudaError_enum": "hipError_t",
     "cudaFuncCache": "hipFuncCache_t",
     "cudaLimit": "hipLimit_t",
     "cudaPointerAttributes": "hipPointerAttribute_t",
@@ -105,6 +106,7 @@ _EXCEPTIONS = {
     "CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID": "hipDeviceAttributePciDomainID",
     "CU_DEVICE_CPU": "hipCpuDeviceId",
     "CU_DEVICE_INVALID": "hipInvalidDeviceId",
+    "CU_JIT_NUM_INPUT_TYPES": "HIPRTC_JIT_NUM_LEGACY_INPUT_TYPES",
     "CU_MEM_ACCESS_FLAGS_PROT_READWRITE": "hipMemAccessFlagsProtReadWrite",
     "CU_SHARED_MEM_CONFIG_DEFAULT_BANK_SIZE": "hipSharedMemBankSizeDefault",
     "CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE": "hipSharedMemBankSizeEightByte",
@@ -186,7 +188,7 @@ _WORDS = {"DEVICEMAP": "Mapped", "IOMEMORY": "IoMemory", "LDST": "LoadStore", "W
 def hip_name(name: str) -> str:
     """The name that HIP gives, or would give, to a CUDA name."""
     if name.startswith(("cu", "CU")):
-        name = re.sub(r"_v\d(?=$|_64$)|(?<=[a-z])_enum$", "", name)
+        name = re.sub(r"_v\d(?=$|_64$)", "", name)
     if name in _EXCEPTIONS:
         return _EXCEPTIONS[name]
     prefix = _prefixes().match(name)

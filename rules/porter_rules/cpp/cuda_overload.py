@@ -135,9 +135,8 @@ def _newer_forms(file: CppFile) -> Iterator[Finding]:
         if not call or not call.arguments or b"__VA_ARGS__" in file.code[call.start : call.end]:
             continue
         if stem == "MemAdvise":
-            is_newer = re.search(
-                rb"[mM]emLocation\s+%s\b|^\{" % re.escape(file.code[slice(*call.arguments[-1])]), file.code
-            )
+            last = re.escape(file.code[slice(*call.arguments[-1])])
+            is_newer = re.search(rb"MemLocation\s+%s\b" % last, file.code) is not None or last.startswith(rb"\{")
         else:
             is_newer = len(call.arguments) not in _OLDER_FORMS[stem]
         if is_newer and (vendors := survey(file).live(word.start)):

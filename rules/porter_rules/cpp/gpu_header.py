@@ -40,7 +40,8 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     if not includes and opens_with(file, GENERATED_HEADER):
         return
     # One word is enough, unless a comment might suppress just that one.
-    spans = list(islice(_needing_header(file), None if b"porter:" in file.data else 1))
+    may_suppress = b"porter:" in file.data
+    spans = list(islice(_needing_header(file), None if may_suppress else 1))
     first_use = min([*(include.start for include in includes), *(start for start, _ in spans)], default=None)
     if first_use is None:
         return
@@ -55,7 +56,7 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     for include in includes:
         message = f"`{include.header.path}` has another path on other vendors"
         yield file.fix(include, message, file.replace(include, include.header.macro), request)
-    if request and (not includes or len(spans) > 1):
+    if request and (not includes or may_suppress):
         for span in dict.fromkeys(spans):
             yield file.fix(span, f"`{file.text(span)}` needs `{GENERATED_HEADER}` on other vendors", request)
 

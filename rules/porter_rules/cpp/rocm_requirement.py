@@ -11,6 +11,7 @@ _PACKAGES = {
     "hiprand": "hipRAND, and link with `-lhiprand`",
     "hipsolver": "hipSOLVER, and link with `-lhipsolver`",
     "hipsparse": "hipSPARSE, and link with `-lhipsparse`",
+    "omp.h": "clang's OpenMP, and link with `-fopenmp`",
     "rccl": "RCCL, and link with `-lrccl`",
     "roctracer": "ROCTracer, and link with `-lroctx64`",
     "thrust": "rocThrust",
@@ -49,6 +50,8 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
         return
     paths = [((each.start, each.end), each.header.rocm or "") for each in cuda_includes(file)]
     paths += [((each.start, each.end), each.path) for each in file.preprocessor.includes]
+    # A host compiler brings its own OpenMP.
+    paths = [(span, path) for span, path in paths if path != "omp.h" or found.for_nvcc]
     packages: dict[str, tuple[int, int]] = {}
     newer: list[tuple[tuple[int, int], int]] = []
     for span, path in sorted(paths):

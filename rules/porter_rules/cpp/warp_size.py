@@ -1,6 +1,7 @@
 import re
 from collections.abc import Iterator
 
+from porter.cpp.file import Word
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
@@ -44,47 +45,66 @@ def warp_size(file: CppFile) -> Iterator[Finding]:
     from ._known import MUSA, ROCM
     from ._survey import survey
 
-    found = survey(file)
     calls = [word for word in file.find(_WARP_CALLS.split()) if file.after(word.end).text == b"("]
-    halved = [word for word in calls if word.text.endswith((b"_sync", b"mask")) and ROCM in found.live(word.start)]
+    yield from _mixed_with_halves(file, calls)
     lines = set()
-
-    def report(where: tuple[int, int], what: str, remedy: str) -> Iterator[Finding]:
-        vendors, line = found.live(where[0]), file.lines.number(where[0])
+    for word, remedy in (*_calls(file, calls), *_numbers(file, bool(calls))):
+        vendors, line = survey(file).live(word.start), file.lines.number(word.start)
         if vendors and line not in lines:
             lines.add(line)
             sizes = ", and ".join(_LANES[vendor] for vendor in (ROCM, MUSA) if vendor in vendors)
-            yield file.report(where, f"{what} assumes a warp size of 32, but a warp has {sizes}", remedy)
+            yield file.report(word, f"`{file.text(word)}` assumes a warp size of 32, but a warp has {sizes}", remedy)
 
-    for word in file.find([b"warpSize"]) if halved else ():
-        if file.before(word.start).text not in (b".", b"->", b"int", b"define") and ROCM in found.live(word.start):
-            if re.search(rb"(?:int|define)\s+warpSize\b", file.code):
-                break
-            message = "on ROCm `warpSize` can be 64, while this file's `*_sync` builtins act on 32 lanes"
-            remedy = "write 32 here and in the launches, or use HIP's 64-lane builtins throughout"
-            edits = [file.replace(word, "32")] if file.target == ROCM else []
-            yield file.fix(word, message, edits, unsafe=True, remedy=remedy)._replace(blocker=True)
+
+def _takes_mask(word: Word) -> bool:
+    return word.text.endswith((b"_sync", b"mask"))
+
+
+def _mixed_with_halves(file: CppFile, calls: list[Word]) -> Iterator[Finding]:
+    from ._known import ROCM
+    from ._survey import survey
+
+    found = survey(file)
+    if not any(_takes_mask(word) and ROCM in found.live(word.start) for word in calls):
+        return
+    message = "on ROCm `warpSize` can be 64, while this file's `*_sync` builtins act on 32 lanes"
+    remedy = "write 32 here and in the launches, or use HIP's 64-lane builtins throughout"
+    for site in found.uses([b"warpSize"]):
+        if ROCM in site.live:
+            edits = [file.replace(site.word, "32")] if file.target == ROCM else []
+            yield file.fix(site.word, message, edits, unsafe=True, remedy=remedy)._replace(blocker=True)
+
+
+def _calls(file: CppFile, calls: list[Word]) -> Iterator[tuple[Word, str]]:
+    from ._known import ROCM
+    from ._survey import survey
+
     for word in calls:
-        if word in halved:
-            remedy = "on ROCm it keeps its 32-lane meaning; check the lane arithmetic around it, then ignore the line"
-        elif word.text.endswith((b"_sync", b"mask")):
-            remedy = "pass it a width of 32, or derive masks and offsets from `warpSize`"
-        elif found.live(word.start) == found.vendors and not file.arm_at(word.start):
-            remedy = "it spans the whole warp there: call its `_sync` form, or derive offsets from `warpSize`"
-        else:
-            continue
-        yield from report(file.span(word), f"`{file.text(word)}`", remedy)
-    if not found.has_device_code and not calls and not (b"WARP" in file.code or b"arpSize" in file.code):
+        if _takes_mask(word) and ROCM in survey(file).live(word.start):
+            yield (
+                word,
+                "on ROCm it keeps its 32-lane meaning; check the lane arithmetic around it, then ignore the line",
+            )
+        elif _takes_mask(word):
+            yield word, "pass it a width of 32, or derive masks and offsets from `warpSize`"
+        elif not survey(file).is_vendors_arm(word.start):
+            yield word, "it spans the whole warp there: call its `_sync` form, or derive offsets from `warpSize`"
+
+
+def _numbers(file: CppFile, has_calls: bool) -> Iterator[tuple[Word, str]]:
+    from ._survey import survey
+
+    found = survey(file)
+    if not (found.has_device_code or has_calls or b"WARP" in file.code or b"arpSize" in file.code):
         return
     for word in file.find((*_NUMBERS, *_MASKS)):
         head = file.code[max(word.start - 80, 0) : word.start].rpartition(b"\n")[2]
         if word.text in _MASKS:
-            is_assumed = re.search(_NAMES_MASK + _SET_TO, head)
+            signs = [(_NAMES_MASK + _SET_TO, head)]
         else:
-            is_assumed = word.text.startswith(b"32") and re.search(_NAMES_SIZE + _SET_TO, head)
-            is_assumed = is_assumed or re.search(_LANE_ARITHMETIC, head + word.text)
-            is_assumed = is_assumed or (b"volatile" in file.words and re.search(_LAST_WARP, head + word.text))
+            signs = [(_LANE_ARITHMETIC, head + word.text)]
+            signs += [(_NAMES_SIZE + _SET_TO, head)] if word.text.startswith(b"32") else []
+            signs += [(_LAST_WARP, head + word.text)] if b"volatile" in file.words else []
         # Where the vendors already have arms of their own, somebody has thought about it.
-        if is_assumed and not found.is_vendors_arm(word.start):
-            remedy = "keep 32 if the code only means a group of 32 threads; otherwise use `warpSize`"
-            yield from report(file.span(word), f"`{file.text(word)}`", remedy)
+        if any(re.search(sign, text) for sign, text in signs) and not found.is_vendors_arm(word.start):
+            yield word, "keep 32 if the code only means a group of 32 threads; otherwise use `warpSize`"
