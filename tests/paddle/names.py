@@ -37,7 +37,7 @@ def _libtorch_names():
     # A name is declared at the start of a line, where members are indented. Dtype constants come from macros.
     declared = re.findall(r"(?m)^(?:[a-zA-Z#].*)$", code)
     words = {word for line in declared for word in re.findall(r"\b[A-Za-z]\w*", line)}
-    constants = {f"k{name}" for name in re.findall(r"\b_\(.*, (\w+)\)", code)}
+    constants = {f"k{name}" for name in re.findall(r"\b_\([^()]*,\s*(\w+)\)", code)}
     return {"headers": set(files), "names": words | constants}
 
 

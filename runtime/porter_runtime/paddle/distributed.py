@@ -288,7 +288,7 @@ def recv(tensor: Tensor, src: int, group: Any = None) -> int:
 
 def _gathered_objects(value: Any, group: Any) -> list[Any]:
     data = np.frombuffer(pickle.dumps(value), np.uint8)
-    longest = int(_reduced(paddle.to_tensor(len(data)), ReduceOp.MAX, group))
+    longest = _reduced(paddle.to_tensor(len(data)), ReduceOp.MAX, group).item()
     padded = paddle.to_tensor(np.pad(data, (0, longest - len(data))))
     return [pickle.loads(part.numpy().tobytes()) for part in _gathered(padded, group)]
 

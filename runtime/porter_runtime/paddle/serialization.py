@@ -31,9 +31,8 @@ class _StorageType:
     dtype: ClassVar[str]
 
 
-# Pickle finds a class or function by its module and name, which must be torch's.
 STORAGES = {
-    f"{kind}Storage": type(f"{kind}Storage", (_StorageType,), {"dtype": dtype, "__module__": "torch"})
+    f"{kind}Storage": type(f"{kind}Storage", (_StorageType,), {"dtype": dtype})
     for kind, dtype in _DTYPES.items()
 }
 globals().update(STORAGES)
@@ -60,14 +59,34 @@ def _rebuild_parameter(data: Tensor, requires_grad: bool, *rest: Any) -> Tensor:
     return Parameter(data, requires_grad)
 
 
-_rebuild_tensor_v2.__module__ = _rebuild_parameter.__module__ = "torch._utils"
 _rebuild_tensor, _rebuild_parameter_with_state = _rebuild_tensor_v2, _rebuild_parameter
 
 
-class _Pickler(pickle.Pickler):
+def _name_in_torch(value: Any) -> str | None:
+    """The module and name by which torch's pickles refer to `value`, if they do."""
+    if isinstance(value, paddle.dtype):
+        return f"torch\n{str(value).rpartition('.')[2]}"
+    return _GLOBALS.get(id(value))
+
+
+_GLOBALS = {
+    **{id(value): f"torch\n{name}" for name, value in {**STORAGES, "Size": paddle.Size, "device": places.device}.items()},
+    **{id(function): f"torch._utils\n{function.__name__}" for function in (_rebuild_tensor_v2, _rebuild_parameter)},
+}
+
+
+class _Pickler(pickle._Pickler):
+    """The pure Python pickler, as only it can write a name other than an object's own."""
+
     def __init__(self, file: IO[bytes], protocol: int, archive: zipfile.ZipFile) -> None:
         super().__init__(file, protocol)
         self._archive = archive
+
+    def save(self, obj: Any, save_persistent_id: bool = True) -> None:
+        if name := _name_in_torch(obj):
+            self.write(pickle.GLOBAL + f"{name}\n".encode())  # type: ignore[attr-defined]
+        else:
+            super().save(obj, save_persistent_id)  # type: ignore[misc,unused-ignore]
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, Parameter):
@@ -77,6 +96,10 @@ class _Pickler(pickle.Pickler):
             strides = tuple(step // values.itemsize for step in values.strides)
             storage = _Storage(values, str(value.device))
             return _rebuild_tensor_v2, (storage, 0, values.shape, strides, not value.stop_gradient, OrderedDict())
+        if isinstance(value, paddle.Size):
+            return paddle.Size, (tuple(value),)
+        if isinstance(value, places.device):
+            return places.device, (str(value),)
         return NotImplemented
 
     def persistent_id(self, value: Any) -> Any:
@@ -100,7 +123,7 @@ def save(obj: Any, f: Any, pickle_module: Any = pickle, pickle_protocol: int = 2
 
 _safe = {
     *("collections.OrderedDict", "collections.Counter", "_codecs.encode", "torch.Size", "torch.device"),
-    *("builtins.set", "builtins.bytearray", "builtins.complex", f"{places.__name__}.device"),
+    *("builtins.set", "builtins.bytearray", "builtins.complex"),
     *(f"torch.{name}" for name in (*STORAGES, *_DTYPES.values())),
     *(f"torch._utils._rebuild_{name}" for name in ("tensor", "tensor_v2", "parameter", "parameter_with_state")),
 }

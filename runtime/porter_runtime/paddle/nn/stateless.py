@@ -19,6 +19,7 @@ _OUTER_INPUTS = ("training", "_stacklevel", "dtype")
 class _Stateless(Module):
     _function: ClassVar[Callable[..., Any]]
     _options: ClassVar[inspect.Signature]
+    _kept: ClassVar[tuple[str, ...]]
     _trains: ClassVar[bool]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -38,9 +39,11 @@ class _Stateless(Module):
         return options
 
     def _settings(self) -> dict[str, Any]:
-        return {
-            name: getattr(self, name) for name in self._options.parameters if name not in ("size_average", "reduce")
-        }
+        # Paddle's tracer cannot follow a comprehension here.
+        settings = {}
+        for name in self._kept:
+            settings[name] = getattr(self, name)
+        return settings
 
     def forward(self, *inputs: Any, **named: Any) -> Any:
         mode = {"training": self.training} if self._trains else {}
@@ -79,6 +82,7 @@ def _layer(name: str, function: Any, inputs: int = 1, options: str | None = None
         "__module__": __name__,
         "_function": staticmethod(function),
         "_options": inspect.Signature([parameters[option] for option in names]),
+        "_kept": tuple(option for option in names if option not in ("size_average", "reduce")),
         "_trains": "training" in parameters,
     }
     LAYERS[name] = type(name, (_Stateless, *bases), members)

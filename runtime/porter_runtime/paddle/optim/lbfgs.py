@@ -8,6 +8,7 @@ import paddle
 
 from ..functional._common import Tensor
 from ..nn.gradients import parameters_to_vector, vector_to_parameters
+from ..tensors.core import number
 from .optimizer import Optimizer, ParamsT
 
 __all__ = ["LBFGS"]
@@ -120,7 +121,7 @@ class LBFGS(Optimizer):
             with paddle.enable_grad():
                 losses.append(closure())
             grads = (paddle.zeros_like(p) if p.grad is None else p.grad.detach() for p in params)
-            return float(losses[-1]), parameters_to_vector(grads)
+            return float(number(losses[-1])), parameters_to_vector(grads)
 
         def probe(step: float) -> _Point:
             vector_to_parameters(origin + direction * step, params)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from inspect import isfunction
 from typing import Any
 
+from ..tensors.core import number
+
 __all__ = """
     ChainedScheduler ConstantLR CosineAnnealingLR ExponentialLR LRScheduler LambdaLR LinearLR MultiStepLR
     MultiplicativeLR PolynomialLR ReduceLROnPlateau SequentialLR StepLR _LRScheduler
@@ -286,8 +288,9 @@ class ReduceLROnPlateau(LRScheduler):
     def step(self, metrics: Any, epoch: Any = None) -> None:  # type: ignore[override]
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self.num_bad_epochs += 1
-        if self._is_better(float(metrics)):
-            self.best, self.num_bad_epochs = float(metrics), 0
+        metric = float(number(metrics))
+        if self._is_better(metric):
+            self.best, self.num_bad_epochs = metric, 0
         if self.cooldown_counter > 0:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:

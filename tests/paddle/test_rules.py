@@ -1,0 +1,120 @@
+import pytest
+
+from porter.testing import assert_ports, assert_reports, assert_unchanged
+
+LINE = "import porter_runtime.prefer_paddle  # noqa: F401  # isort: skip"
+SETUP = {"rule": "paddle-setup", "target": "paddle"}
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "@\nimport torch\n",
+        '"""Doc."""\nfrom __future__ import annotations\nimport os\n@\nfrom . import model\nfrom torch import nn\n',
+        "@\nimport triton.language as tl\n",
+        "@\nfrom torchvision import models\n",
+        "@\ntry:\n    import einops\nexcept ImportError:\n    pass\nimport torch\n",
+        "import numpy\ntry:\n    @\n    import torch\n    import torch.nn\nexcept ImportError:\n    torch = None\n",
+        "def f():\n    @\n    import torch\n\ndef g():\n    @\n    from torch import nn\n",
+        "if a:\n    @\n    import torch\nelse:\n    @\n    import torch.nn\n",
+        "@\nimport torch\n\ndef f():\n    import torch.nn\n",
+    ],
+)
+def test_the_set_up_comes_first(marked):
+    before = "".join(line for line in marked.splitlines(keepends=True) if "@" not in line)
+    assert_ports(before, marked.replace("@", LINE), **SETUP)
+
+
+def test_a_shared_line_gets_no_comment():
+    assert_ports("import os; import torch\n", "import os; import porter_runtime.prefer_paddle; import torch\n", **SETUP)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import torchless, numpy\n",
+        "from . import torch\n",
+        "from .torch import nn\n",
+        "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import torch\n",
+        "text = 'import torch'\n",
+    ],
+)
+def test_files_without_torch_get_no_set_up(source):
+    assert_unchanged(source, **SETUP)
+
+
+MISSING = {"rule": "paddle-missing-name", "target": "paddle"}
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("import torch\ntorch.jit.save(m, f)\n", "torch.jit.save"),
+        ("import torch.ao.quantization as q\nq.prepare(m)\n", "torch.ao"),
+        ("from torch.distributed.fsdp import FullyShardedDataParallel\n", "torch.distributed.fsdp"),
+        ("from torch.optim import Adam, Muon\nMuon(p)\n", "torch.optim.Muon"),
+        ("import torch.nn.functional as F\ny = F.conv_tbc(x).sum()\n", "torch.nn.functional.conv_tbc"),
+        ("import torch\ny = torch.ops.aten.add.Tensor(a, b)\n", "torch.ops.aten.add"),
+        ("import torch\ntorch._functorch.config.x = 1\n", "torch._functorch"),
+    ],
+)
+def test_a_missing_name_is_reported_once(source, name):
+    assert len(assert_reports(source, f"`{name}`", **MISSING)) == 1
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import torch\ny = torch.nn.functional.relu(torch.ones(1)).float()\nv = torch.__version__.split('.')\n",
+        "import torch\ntorch.backends.cudnn.anything = torch.nn.Module.forward\n",
+        "import torch\ny = torch.ops.mine.op(x)\n",
+        "from torch.nn import *\n",
+        "try:\n    from torch import export\nexcept ImportError:\n    pass\n",
+        "import torch\nif hasattr(torch, 'export'):\n    torch.export.export(m)\n",
+        "from . import torch\ntorch.nothing()\n",
+    ],
+)
+def test_present_and_guarded_names_are_not(source):
+    assert_unchanged(source, **MISSING)
+
+
+def test_a_library_is_reported_unless_it_is_the_project():
+    case = {"rule": "paddle-unported-library", "target": "paddle"}
+    assert len(assert_reports("import timm\nfrom timm.layers import Mlp\n", "`timm`", **case)) == 1
+    assert_unchanged("import timm\n", files={"timm/__init__.py": ""}, **case)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('(f, backend_device="cuda")', "(f)"),
+        ("(f, backend_device=chosen)", "(f, backend_device=chosen)"),
+        ("(backend_device='cuda', func=f)", "(func=f)"),
+        ('(\n    f,  # why\n    backend_device="cuda",\n    train=False,\n)', "(\n    f,  # why\n    train=False,\n)"),
+        ('(\n    f,\n    backend_device="cuda"\n)', "(\n    f,\n)"),
+    ],
+)
+def test_typed_compile(before, after):
+    assert_ports(
+        f"import paddle\n\ng = paddle.incubate.cc.compile{before}\n",
+        f"import paddle\nimport porter_runtime as prt\n\ng = prt.typed.compile{after}\n",
+        rule="paddle-typed-compile",
+        target="paddle",
+    )
+
+
+LIBTORCH = {"rule": "paddle-libtorch", "target": "paddle", "filename": "ops.cpp"}
+
+
+def test_what_libtorch_lacks_is_reported():
+    source = "#include <torch/nn.h>\nfloat f(at::Tensor x) { return at::softmax(x, 0).item<float>(); }\n"
+    assert len(assert_reports(source, "<torch/nn.h>", "`at::softmax`", "`item`", **LIBTORCH)) == 3
+
+
+def test_what_it_has_is_not():
+    source = """
+        #include <torch/torch.h>
+        // at::softmax(x).item()
+        at::Tensor f(at::Tensor x) { return torch::zeros({x.size(0)}, torch::kBool) + mine::at::other(); }
+    """
+    assert_unchanged(source, **LIBTORCH)

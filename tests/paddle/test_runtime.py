@@ -1,0 +1,139 @@
+"""What needs a process of its own: choosing the framework, checkpoints between the two, and several ranks."""
+
+import socket
+import sys
+from importlib.util import find_spec
+from unittest import mock
+
+import pytest
+
+from tests.support.runtime_copy import load_runtime
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="needs triton")
+def test_the_checks_that_run_inside_paddle(python):
+    arguments = "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "tests/fixtures/paddle/session.py"
+    assert " passed" in python(*arguments, backend="paddle", TRITON_INTERPRET="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+
+
+PACKAGE = {
+    "pkg/__init__.py": "",
+    "pkg/helper.py": "import torch\n\n\ndef halves(x):\n    return x.split(2)\n",
+    "pkg/main.py": """
+        import sys
+
+        from . import helper
+        import torch
+
+        print(type(torch.ones(1)).__module__, len(helper.halves(torch.ones(6))), "paddle" in sys.modules)
+    """,
+}
+
+
+def test_paddle_needs_no_torch(python, ported):
+    block = "import sys; sys.modules['torch'] = None; import pkg.main"
+    assert python("-c", block, cwd=ported(PACKAGE)) == "paddle 3 True\n"
+
+
+def test_torch_needs_no_paddle(python, ported):
+    block = "import sys; sys.modules['paddle'] = None; import pkg.main; del sys.modules['paddle']"
+    assert python("-c", block, cwd=ported(PACKAGE)).startswith("torch 3")
+
+
+def test_a_host_that_is_already_on_torch_stays_there():
+    with mock.patch.dict(sys.modules, torch=mock.Mock()), load_runtime(PORTER_BACKEND="") as runtime:
+        sys.modules.pop("paddle", None)
+        if not find_spec("paddle"):
+            pytest.skip("needs paddlepaddle")
+        finders = list(sys.meta_path)
+        with pytest.warns(match="stays on torch"):
+            assert runtime.prefer_paddle
+        assert sys.meta_path == finders
+
+
+CHECKPOINTS = {
+    "swap.py": """
+        import collections, pickle, sys
+        import torch
+
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Conv1d(2, 2, 1), torch.nn.BatchNorm1d(2), torch.nn.ReLU()).eval()
+        x = torch.randn(1, 2, 3)
+        extras = [x[0].t()[1:], x.to(torch.bfloat16), x > 0, torch.tensor(7), torch.float16, x.shape, x.device]
+        saved = {"state": model.state_dict(), "extras": extras, "weight": model[0].weight}
+        for name in sys.argv[2:]:
+            loaded = torch.load(name, map_location="cpu")
+            assert all(torch.equal(loaded["state"][key], value) for key, value in saved["state"].items() if value.ndim == 0)
+            assert not any(model.load_state_dict(loaded["state"])) and isinstance(loaded["weight"], torch.nn.Parameter)
+            for mine, theirs in zip(extras[:4], loaded["extras"]):
+                assert mine.dtype == theirs.dtype and torch.allclose(mine.float(), theirs.float(), atol=1e-6)
+            assert loaded["extras"][4:] == extras[4:]
+            print("read", name)
+        if sys.argv[1] == "torch":
+            torch.save(saved, "legacy", _use_new_zipfile_serialization=False)
+            torch.save(model, "whole")
+        else:
+            assert torch.allclose(torch.load("whole", weights_only=False)(x), model(x))
+            try:
+                torch.load("whole")
+            except pickle.UnpicklingError:
+                print("refused")
+        torch.save(saved, sys.argv[1])
+    """
+}
+
+
+def test_checkpoints_pass_both_ways(python, ported):
+    folder = ported(CHECKPOINTS)
+    python("swap.py", "torch", cwd=folder, backend="cpu")
+    read = python("swap.py", "paddle", "torch", "legacy", cwd=folder, backend="paddle")
+    assert read == "read torch\nread legacy\nrefused\n"
+    assert python("swap.py", "torch", "paddle", cwd=folder, backend="cpu") == "read paddle\n"
+
+
+RANKS = {
+    "ranks.py": """
+        import copy, sys
+        import torch
+        import torch.distributed as dist
+        from torch import nn
+
+
+        def work(rank, port):
+            dist.init_process_group("nccl", f"tcp://127.0.0.1:{port}", rank=rank, world_size=2)
+            total, parts, objects = torch.tensor([rank + 1.0]), [torch.zeros(1), torch.zeros(1)], [None, None]
+            dist.all_gather(parts, total)
+            dist.all_reduce(total, dist.ReduceOp.AVG, async_op=True).wait()
+            dist.all_gather_object(objects, "x" * rank)
+            dist.reduce_scatter_tensor(share := torch.zeros(1), torch.tensor([1.0, 5.0]))
+            assert (total.item(), [part.item() for part in parts], objects) == (1.5, [1, 2], ["", "x"])
+            assert share.item() == [2, 10][rank]
+
+            torch.manual_seed(0)
+            x, whole = torch.randn(2, 2, 4, 3), nn.Sequential(nn.Linear(3, 2), nn.BatchNorm1d(2), nn.Tanh())
+            local = nn.SyncBatchNorm.convert_sync_batchnorm(copy.deepcopy(whole))
+            nn.init.constant_(local[0].bias, 9.0) if rank else None
+            wrapped = nn.parallel.DistributedDataParallel(local)
+            with wrapped.no_sync():
+                wrapped(x[0, rank]).mean().backward()
+            wrapped(x[1, rank]).mean().backward()
+            for batch in x:
+                whole(batch.reshape(8, 3)).mean().backward()
+            assert torch.allclose(local[0].weight.grad, whole[0].weight.grad, atol=1e-5)
+            assert torch.allclose(local[1].running_var, whole[1].running_var)
+            print(next(iter(wrapped.state_dict())))
+            dist.destroy_process_group()
+
+
+        if __name__ == "__main__":
+            torch.multiprocessing.spawn(work, (sys.argv[1],), 2, start_method="fork")
+    """
+}
+
+
+def test_two_ranks_average_their_gradients(python, ported):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    printed = python("ranks.py", port, cwd=ported(RANKS), backend="paddle", GLOO_SOCKET_IFNAME="lo")
+    assert printed.count("module.0.weight") == 2
