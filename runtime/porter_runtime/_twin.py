@@ -2,7 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterable
+from importlib import import_module
 from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -14,8 +16,15 @@ def lookup(root: Any, path: str) -> Any:
     return root
 
 
+def member(package: Any, name: str) -> Any:
+    """What `from package import name` gives, which may be a submodule that is not loaded yet. None if nothing."""
+    if hasattr(package, name) or not hasattr(package, "__path__") or not find_spec(f"{package.__name__}.{name}"):
+        return getattr(package, name, None)
+    return import_module(f"{package.__name__}.{name}")
+
+
 def lazy_module(
-    name: str, find: Callable[[str], Any], *, listing: Callable[[], Iterable[str]] = tuple, remember: bool = True
+    name: str, find: Callable[[str], Any], listing: Callable[[], Iterable[str]], *, remember: bool = True
 ) -> ModuleType:
     """Register a module whose attributes come from `find`. It is a plain one, as TorchScript and Dynamo demand."""
     module = sys.modules[name] = ModuleType(name)

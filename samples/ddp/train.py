@@ -10,15 +10,15 @@ from torch.nn.parallel import DistributedDataParallel
 
 
 def work(rank, args, rendezvous):
-    card = rank % torch.cuda.device_count()
-    torch.cuda.set_device(card)
+    card_index = rank % torch.cuda.device_count()
+    torch.cuda.set_device(card_index)
     dist.init_process_group(args.backend, init_method=rendezvous, rank=rank, world_size=args.processes)
 
     torch.manual_seed(0)
     inputs = torch.randn(32, 3)
     targets = inputs @ torch.tensor([[1.0], [-2.0], [0.5]])
-    inputs, targets = (tensor.chunk(args.processes)[rank].cuda() for tensor in (inputs, targets))
-    model = DistributedDataParallel(torch.nn.Linear(3, 1).cuda(), device_ids=[card], output_device=card)
+    inputs, targets = (tensor.chunk(args.processes)[rank].to(card_index) for tensor in (inputs, targets))
+    model = DistributedDataParallel(torch.nn.Linear(3, 1).cuda(), device_ids=[card_index], output_device=card_index)
 
     for _ in range(5):
         model.zero_grad()

@@ -39,6 +39,10 @@ TL = "import triton\nimport triton.language as tl\n"
         ("ok = args.backend!='nccl'", "ok = args.backend not in prt.dist.NAMES"),
         ("ok = backend in ('nccl', 'ucc')", "ok = backend in (*prt.dist.NAMES, 'ucc')"),
         ("from torch.distributed import is_nccl_available", "from porter_runtime.dist import is_nccl_available"),
+        (
+            "dist.init_process_group()\nx = torch.ones(1, device=args.gpu).to(0)",
+            "dist.init_process_group()\nx = torch.ones(1, device=prt.translate(args.gpu)).to(prt.translate(0))",
+        ),
         ("dist.barrier(device_ids=[i])", "dist.barrier(device_ids=prt.dist.cards([i]))"),
         (
             "from torch.backends import cudnn\ncudnn.allow_tf32 = 0",
@@ -93,6 +97,7 @@ def test_ports(before, after):
         "from .comm import start\nstart(backend='nccl')",
         "is_ours = library == 'nccl'",
         "dist.barrier(device_ids=None)",
+        "dist.init_process_group()\nx = x.to(dtype).to(y.device).to(token_id)\nlog(device=rank)",
         "torch.nn.DataParallel(model, device_ids=[0, 1])",
         "torch.backends.cudnn.deterministic = True",
         "torch.backends.cuda.enable_flash_sdp(False)",

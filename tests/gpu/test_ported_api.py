@@ -23,6 +23,11 @@ def ported(tmp_path_factory):
     return folder / ORIGINAL.name
 
 
+# TorchScript has streams for CUDA alone, and Dynamo for a plug-in only if that registers its own.
+NOT_ON_THE_CPU = ["test_streams_in_torchscript"]
+NOT_ON_A_PLUG_IN = [*NOT_ON_THE_CPU, "test_streams_in_a_full_graph"]
+
+
 def assert_passed(done, skipped=()):
     assert re.findall(r"(?m)^passed (\w+)", done.stdout) == [name for name in CHECKS if name not in skipped], (
         done.stdout
@@ -30,16 +35,17 @@ def assert_passed(done, skipped=()):
 
 
 def test_on_musa_with_every_fault(ported):
-    assert_passed(musa.run(ported, "musa", version=musa.OLD))
+    assert_passed(musa.run(ported, "musa", *NOT_ON_A_PLUG_IN, version=musa.OLD), NOT_ON_A_PLUG_IN)
 
 
 def test_on_the_cpu(ported, python):
-    assert_passed(python(ported, "cpu", backend="cpu"))
+    assert_passed(python(ported, "cpu", *NOT_ON_THE_CPU, backend="cpu"), NOT_ON_THE_CPU)
 
 
 def test_on_another_plug_in(ported, python):
     # The toy has no allocator statistics, card properties, stream handles or `out_dtype` kernels.
     skipped = [
+        *NOT_ON_A_PLUG_IN,
         "test_memory",
         "test_properties",
         "test_raw_streams",
@@ -55,7 +61,7 @@ def test_on_another_plug_in(ported, python):
 def test_beside_torchada(ported):
     beside = ported.with_name("beside.py")
     beside.write_text(ported.read_text().replace("import copy\n", "import torchada\nimport copy\n", 1))
-    skipped = ["test_fullgraph"]
+    skipped = [*NOT_ON_A_PLUG_IN, "test_fullgraph"]
     # On import torchada tries to compile kernels, which needs the vendor's SDK.
     no_build = {"CXX": "false", "TORCH_EXTENSIONS_DIR": str(ported.parent), "HOME": str(ported.parent)}
     assert_passed(musa.run(beside, "musa", *skipped, version=musa.OLD, env=no_build), skipped)

@@ -55,10 +55,10 @@ def test_with_no_accelerator_a_demand_names_the_remedy(run, has_nvidia):
         import pytest
         import torch
         from porter_runtime import doctor
-        from porter_runtime.gpu import Stream, amp
+        from porter_runtime.gpu import Stream, amp, comm, nvtx
 
         assert not prt.gpu.is_available() and prt.gpu.device_count() == 0
-        prt.gpu.manual_seed_all(0), prt.gpu.empty_cache(), amp.GradScaler(enabled=False)
+        prt.gpu.manual_seed_all(0), prt.gpu.empty_cache(), amp.GradScaler(enabled=False), nvtx.range_push("a")
         for demand in (prt.gpu.current_device, prt.gpu.synchronize, Stream, prt.gpu.device(0).__enter__):
             # The handlers that caught torch's own error still do.
             with pytest.raises(AssertionError, match="PORTER_BACKEND=cpu") as caught:
@@ -89,7 +89,7 @@ def test_on_musa_with_no_faults_left(tmp_path):
 
         import pytest, torch
         from porter_runtime import doctor
-        from porter_runtime.gpu import temperature
+        from porter_runtime.gpu import comm, temperature
 
         assert prt.gpu.device_count() == 1 and prt.gpu.Stream is torch.musa.Stream
         assert prt.mm is torch.mm and prt.accelerator.memory_stats is torch.accelerator.memory_stats

@@ -14,7 +14,7 @@ OFFER = "prt.DEVICE_TYPE if prt.gpu.is_available() else "
 @pytest.mark.parametrize(
     "picker",
     [
-        "d = torch.device('cuda' if torch.cuda.is_available() else 'mps' if torch.backends.mps.is_available() else {}'cpu')",
+        "d = 'cuda' if torch.cuda.is_available() else 'mps' if torch.backends.mps.is_available() else {}'cpu'",
         """
         if torch.cuda.is_available():
             d = torch.device('cuda:0')

@@ -50,7 +50,8 @@ def vendor_branch(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         return prt.DEVICE_TYPE if prt.gpu.is_available() else "cpu"
     ```
 
-    The fix is unsafe where the CPU's arm does more than that. Any other such chain is reported, unless it already has an arm for MUSA.
+    The fix is unsafe where the CPU's arm does more than that. Any other such chain is reported, unless it already has
+    an arm for MUSA.
 
     Reported:
     ```python

@@ -1,11 +1,13 @@
-"""`torch.cuda` on a machine with no accelerator. It is unchanged, but a failed demand names the remedy."""
+"""`torch.cuda` on a machine with no accelerator. A failed demand names the remedy, and `nvtx` does nothing."""
 
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .._twin import alias, lazy_module
+from .._twin import alias, lazy_module, member
 from ..errors import NO_ACCELERATOR, NoAcceleratorError
+from . import nvtx
 
 _DEMANDS = """
     CUDAGraph Event ExternalStream MemPool Stream _lazy_init can_device_access_peer cudart current_device current_stream
@@ -43,7 +45,10 @@ def install(name: str, cuda: ModuleType) -> None:
     """Register the module under `name`."""
     alias(name, cuda)
     # Nothing is remembered, so that a test which patches `torch.cuda` still has its effect.
-    module = lazy_module(name, lambda key: getattr(cuda, key), listing=lambda: cuda.__all__, remember=False)
+    module = lazy_module(
+        name, lambda key: member(cuda, key) or getattr(cuda, key), lambda: cuda.__all__, remember=False
+    )
+    vars(module)["nvtx"] = sys.modules[f"{name}.nvtx"] = nvtx
     for key in _DEMANDS.split():
         if hasattr(cuda, key):
             demand = _demand(cuda, key)

@@ -180,8 +180,17 @@ _DEFAULT = Stream()
 _entered = [_DEFAULT]
 
 
-def StreamContext(stream: Stream | None) -> AbstractContextManager[Any]:
-    return nullcontext() if stream is None else stream
+class StreamContext:
+    """Makes a stream the current one for a block."""
+
+    def __init__(self, stream: Stream | None) -> None:
+        self.stream = stream
+
+    def __enter__(self) -> None:
+        _entered.append(_entered[-1] if self.stream is None else self.stream)
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        _entered.pop()
 
 
 def current_stream(device: Any = None) -> Stream:

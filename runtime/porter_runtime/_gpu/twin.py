@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from .._twin import lazy_module, lookup
+from .._twin import lazy_module, lookup, member
 from . import adapters, defaults, stack, stand_ins
 
 # torchada puts a wrapper of its own in the place of `torch.cuda`.
@@ -39,6 +39,15 @@ def _find(name: str, public_module: str) -> Any:
     return value
 
 
+def _cudas(module: Any, name: str) -> Any:
+    """What this torch itself has under a name, which tells what kind of stand-in it needs."""
+    try:
+        return member(module, name)
+    except ImportError:
+        # Where `torch.cuda` is Paddle's or torchada's, its submodules cannot be searched for.
+        return None
+
+
 def install(name: str) -> None:
     """Register the module and its submodules under `name`."""
     found: dict[str, Any] = {}
@@ -50,7 +59,7 @@ def install(name: str) -> None:
             if key not in found:
                 value = _find(key, name)
                 path = ".".join(filter(None, ("torch.cuda", part, key)))
-                found[key] = stand_ins.like(lookup(original, key), path) if value is None else value
+                found[key] = stand_ins.like(_cudas(original, key), path) if value is None else value
             return found[key]
 
         return lazy_module(f"{name}.{part}".rstrip("."), get, listing=lambda: getattr(original, "__all__", ()))

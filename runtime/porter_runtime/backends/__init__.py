@@ -12,6 +12,14 @@ from .base import Backend
 __all__ = ["Backend", "current", "expected", "select"]
 
 _ALIASES = {"rocm": "cuda", "hip": "cuda"}
+_SYMPTOMS = (
+    "No CUDA GPUs are available",
+    "doesn't have NCCL built in",
+    "no GPUs found",
+    "no NVIDIA driver",
+    "not compiled with CUDA",
+    "not linked with support for cuda",
+)
 _current: Backend | None = None
 
 
@@ -71,5 +79,5 @@ def _detect() -> str:
 def _explain_missing_accelerator() -> None:
     """Add the remedy to torch's own error, for a device name that reached torch through a variable."""
     error = str(getattr(sys, "last_value", ""))
-    if "not compiled with CUDA" in error or "not linked with support for cuda" in error or "no NVIDIA driver" in error:
+    if any(symptom in error for symptom in _SYMPTOMS):
         print(f"porter_runtime: {NO_ACCELERATOR}", file=sys.stderr)

@@ -17,7 +17,9 @@ def is_installed() -> bool:
     except (ImportError, ValueError):
         return False
     # A project's own folder or module may have that name too.
-    return spec is not None and any(os.path.isdir(os.path.join(at, "base")) for at in spec.submodule_search_locations or ())
+    return spec is not None and any(
+        os.path.isdir(os.path.join(at, "base")) for at in spec.submodule_search_locations or ()
+    )
 
 
 class Paddle(Backend):

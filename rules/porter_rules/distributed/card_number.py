@@ -1,0 +1,65 @@
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+_TRIGGERS = ("set_device", "DistributedDataParallel", "init_process_group")
+_CARDS = ("card", "device", "gpu")
+_NUMBERS = ("id", "idx", "index")
+
+
+@python_rule("card-number", targets=["portable"], triggers=_TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
+def card_number(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
+    """Lets a rank that distributed code uses as a device mean the CPU, where that plays the accelerator.
+
+    torch reads a bare number as a card of the accelerator, whichever that is, and raises where there is none. On an
+    accelerator the helper returns the number.
+
+    Before:
+    ```python
+    import torch
+
+    torch.distributed.init_process_group()
+    model = model.to(local_rank)
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    torch.distributed.init_process_group()
+    model = model.to(prt.translate(local_rank))
+    ```
+
+    A number is known by its name, such as `rank`, `gpu` or `device_id`, in a file that selects a card or joins a group.
+    """
+    if file.target != "portable" or b"torch" not in file.data or not any(file.lines_with(word) for word in _TRIGGERS):
+        return
+    from .. import _sites
+
+    for value in _devices(file):
+        if _is_a_number(value) and _sites.is_ours(file, value):
+            message = "a card's number raises where the CPU plays the accelerator"
+            yield file.fix(value, message, file.wrap(value, f"{file.runtime}.translate(", ")"))
+
+
+def _devices(file: PythonFile) -> Iterator[ast.expr]:
+    """What the file passes to `.to()`, and to torch's functions as `device=`."""
+    from .. import _sites
+
+    for call in dict.fromkeys([*file.nodes_with("to"), *file.nodes_with("device")]):
+        if isinstance(call, ast.Call):
+            is_move = getattr(call.func, "attr", "") == "to"
+            value = _sites.argument(call, 0 if is_move else None, "device")
+            name = "" if is_move or value is None else file.resolve(call.func) or ""
+            if value and (is_move or (name.startswith("torch.") and not name.startswith("torch.cuda."))):
+                yield value
+
+
+def _is_a_number(value: ast.expr) -> bool:
+    from .._vendor_tests import identifier, words
+
+    if isinstance(value, ast.Constant):
+        return type(value.value) is int
+    *first, last = words(identifier(value)) or ("",)
+    return last in ("rank", "gpu") or (last in _NUMBERS and bool(first) and first[-1] in _CARDS)
