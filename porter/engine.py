@@ -153,7 +153,9 @@ def _find(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Find
         for finding in found:
             if not suppressions.hides(finding, rule):
                 (own if file.target in rule.targets else borrowed).append(_stamp(finding, rule))
-    return sorted(_not_overruled([*own, *_uncovered(borrowed, own, file)]), key=_position)
+    # Two reports that read the same tell no more than one.
+    distinct = {id(f) if f.edits else f: f for f in (*own, *_uncovered(borrowed, own, file))}
+    return sorted(_not_overruled(list(distinct.values())), key=_position)
 
 
 def _not_overruled(findings: list[Finding]) -> list[Finding]:

@@ -62,7 +62,7 @@ def parser() -> argparse.ArgumentParser:
 
     command("rules", "explain:rules", "list the rules").add_argument("--target", help="only the rules of this target")
     command("rule", "explain:rule", "explain one rule").add_argument("name", metavar="NAME")
-    command("doctor", "explain:doctor", "say which stack the runtime finds, and which workarounds are active")
+    command("doctor", "explain:doctor", "show the stack that the runtime finds, and its workarounds")
     completion = command("completion", "completion:completion", "print a completion script for a shell")
     completion.add_argument("shell", choices=("bash", "zsh", "fish", "tcsh"))
     return top

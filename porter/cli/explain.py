@@ -10,7 +10,7 @@ from .. import registry
 from ..bundled import runtime_module
 from ..errors import unknown
 from ..options import Options
-from ..pages import page, targets_of
+from ..pages import page
 from ..settings import SettingsFinder
 from . import CLEAN
 from .arguments import overrides
@@ -23,12 +23,8 @@ def _options(arguments: Namespace) -> Options:
 
 def rules(arguments: Namespace) -> int:
     """List the rules."""
-    rows = [
-        (rule.name, rule.safety.value, targets_of(rule), rule.summary)
-        for rule in registry.nameable_rules(_options(arguments)).values()
-        if arguments.target in (None, *rule.targets)
-    ]
-    output_for(sys.stdout).table(("Rule", "Fix", "Targets", "Summary"), rows)
+    known = registry.nameable_rules(_options(arguments)).values()
+    output_for(sys.stdout).rules([rule for rule in known if arguments.target in (None, *rule.targets)])
     return CLEAN
 
 

@@ -8,7 +8,7 @@ from ..wording import label, place
 Row = list[tuple[str, str]]
 """Pieces of text, each with a style of rich's."""
 
-_LABEL_STYLES = {"fixable": "green", "unsafe fix": "yellow", "manual": "yellow", "blocker": "bold red"}
+LABEL_STYLES = {"fixable": "green", "unsafe fix": "yellow", "manual": "yellow", "blocker": "bold red"}
 _CODE, _GUTTER = "cyan", "blue"
 
 
@@ -56,7 +56,7 @@ def prose(text: str, width: int | None, *, lead: str = "", style: str = "") -> I
 
 
 def _kind(finding: Finding) -> Row:
-    return [(finding.rule, "magenta"), (" ", ""), (f"[{label(finding)}]", _LABEL_STYLES[label(finding)])]
+    return [(finding.rule, "magenta"), (" ", ""), (f"[{label(finding)}]", LABEL_STYLES[label(finding)])]
 
 
 def _head(finding: Finding, width: int | None) -> Iterator[Row]:
@@ -86,7 +86,7 @@ def _excerpt(finding: Finding, width: int | None) -> Iterator[Row]:
         source, dots = source[: min(len(source) - 1, room)], "..."
     marks = "^" * max(min(_cells(site), room - _cells(before)), 1)
     yield [(gutter, _GUTTER), (source + dots, "")]
-    yield [("| ".rjust(len(gutter)), _GUTTER), (" " * _cells(before) + marks, _LABEL_STYLES[label(finding)])]
+    yield [("| ".rjust(len(gutter)), _GUTTER), (" " * _cells(before) + marks, LABEL_STYLES[label(finding)])]
 
 
 def _cells(text: str) -> int:

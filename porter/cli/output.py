@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
+from ..declare import Rule
 from ..engine import Mode
 from ..findings import Finding, Safety
+from ..pages import targets_of
 from ..plan import Problem
 from ..run import Run, shown
-from ..wording import plural, printable
+from ..wording import label, plural, printable
 from . import layout
 
 
@@ -58,6 +60,11 @@ class Output:
         widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]
         for row in (heads, *rows):
             print("  ".join(map(str.ljust, row, widths)).rstrip(), file=self.stream)
+
+    def rules(self, rules: Sequence[Rule]) -> None:
+        """The list of rules."""
+        rows = [(rule.name, rule.safety.value, targets_of(rule), rule.summary) for rule in rules]
+        self.table(("Rule", "Fix", "Targets", "Summary"), rows)
 
     def line(self, text: str, style: str = "") -> None:
         """One line of status."""
@@ -107,6 +114,8 @@ def _next_steps(run: Run) -> Iterator[str]:
         yield f"`porter apply --unsafe-fixes` fixes {counts[Safety.UNSAFE]:,} more, for you to review."
     if counts[Safety.MANUAL]:
         yield f"{counts[Safety.MANUAL]:,} to port by hand: `porter rule NAME` explains, `# porter: ignore` keeps one."
+    if blockers := sum(label(finding) == "blocker" for finding in run.remaining):
+        yield f"Of those, {blockers:,} cannot work on the target until rewritten."
     if any(r.ported.needs_runtime and r.job.options.runtime_module == "porter_runtime" for r in run.changes):
         yield (
             "The ported code needs porter-runtime: `pip install ./runtime` in Porter's repository, "

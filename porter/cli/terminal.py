@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import groupby
 from typing import TextIO
 
 from rich.console import Console
@@ -14,9 +15,11 @@ from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
+from ..declare import Rule
+from ..pages import targets_of
 from ..run import Run
-from ..wording import printable
-from .layout import Row
+from ..wording import label, printable
+from .layout import LABEL_STYLES, Row, prose
 from .output import Output
 
 _PATIENCE = 0.5
@@ -27,12 +30,6 @@ _PATCH_STYLES = (("+++", "bold"), ("---", "bold"), ("@@", "cyan"), ("+", "green"
 def _text(source: str, style: str = "") -> Text:
     """Source text as text: no markup, and no control character for the terminal to obey."""
     return Text(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "\ufffd", source), style)
-
-
-def _prose(source: str, style: str = "") -> Text:
-    text = _text(source, style)
-    text.highlight_regex(r"`[^`]+`", "cyan")
-    return text
 
 
 class Terminal(Output):
@@ -67,7 +64,7 @@ class Terminal(Output):
             is_count = all(row[index].replace(",", "").isdecimal() for row in rows)
             table.add_column(head, justify="right" if is_count else "left", no_wrap=index == 0)
         for row in rows:
-            table.add_row(*map(_prose, row))
+            table.add_row(*(_text(cell, "dim" if cell == "0" else "") for cell in row))
         self._console.print(table)
 
     @contextmanager
@@ -92,9 +89,21 @@ class Terminal(Output):
 
             yield tick
 
+    def rules(self, rules: Sequence[Rule]) -> None:
+        for family, members in groupby(sorted(rules, key=lambda rule: rule.family), key=lambda rule: rule.family):
+            self.rows([[(family, "bold underline")]])
+            for rule in members:
+                facts = f"  {rule.safety.value}; {targets_of(rule)}"
+                self.rows([[("  ", ""), (rule.name, "magenta"), (facts, "dim")]])
+                self.rows(prose(rule.summary, self.width, lead="    "))
+            self.rows([[]])
+
     def by_rule(self, run: Run) -> None:
-        fixed, left = (Counter(finding.rule for finding in findings) for findings in (run.fixed, run.remaining))
-        rows = [(rule, f"{fixed[rule]:,}", f"{left[rule]:,}") for rule, _ in (fixed + left).most_common()]
-        if rows:
-            self.table(("Rule", "Fixed", "Left"), rows)
+        counts = Counter((finding.rule, label(finding)) for finding in run.remaining)
+        counts.update((finding.rule, "fixed") for finding in run.fixed)
+        kinds = [kind for kind in ("fixed", *LABEL_STYLES) if any(key[1] == kind for key in counts)]
+        rules = Counter(finding.rule for finding in (*run.fixed, *run.remaining)).most_common()
+        if rules:
+            rows = [(rule, *(f"{counts[rule, kind]:,}" for kind in kinds)) for rule, _ in rules]
+            self.table(("Rule", *(kind.capitalize() for kind in kinds)), rows)
             self._console.print()

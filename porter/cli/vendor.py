@@ -11,6 +11,7 @@ from ..bundled import runtime_module
 from ..errors import FileError, UsageError
 from ..files.walk import nearest
 from ..files.write import replace_file
+from ..languages import language_of
 from ..run import shown
 from ..settings import SettingsFinder
 from ..wording import plural
@@ -18,9 +19,10 @@ from . import CLEAN
 from .output import output_for
 
 _NAME = "_porter_runtime"
-_MARK = b"# Part of porter-runtime"
+_MARK = "Part of porter-runtime"
 # The runtime is where `torch.cuda` belongs, so Porter must leave the copy alone.
-_HEADER = b"%b %b (MIT). `porter vendor` replaces this file.\n# porter: ignore-file\n" % (_MARK, __version__.encode())
+_HEADER = (f"{_MARK} {__version__} (MIT). `porter vendor` replaces this file.", "porter: ignore-file")
+_COMMENTS = {"python": "#", "cpp": "//"}
 
 
 def vendor(arguments: Namespace) -> int:
@@ -35,8 +37,8 @@ def vendor(arguments: Namespace) -> int:
             replace_file(str(path), path.read_bytes() if path.exists() else None, files[name])
         except FileError as error:
             raise UsageError(f"{path}: {error}") from error
-    for path in list(folder.rglob("*.py")):
-        if path.relative_to(folder) not in files and _is_ours(path):
+    for path in list(folder.rglob("*")):
+        if path.relative_to(folder) not in files and language_of(path.name) and _is_ours(path):
             path.unlink()
 
     status = output_for(sys.stderr)
@@ -58,7 +60,7 @@ def _destination(folder: Path) -> Path:
 
 
 def _is_ours(path: Path) -> bool:
-    return path.is_file() and _MARK in path.read_bytes()[:2000]
+    return path.is_file() and _MARK.encode() in path.read_bytes()[:2000]
 
 
 def _module_name(folder: Path) -> str:
@@ -83,7 +85,9 @@ def _runtime_files() -> dict[Path, bytes]:
     files = {Path("LICENSE"): _licence(source)}
     for path in source.rglob("*"):
         if path.is_file() and "__pycache__" not in path.parts:
-            files[path.relative_to(source)] = (_HEADER if path.suffix == ".py" else b"") + path.read_bytes()
+            comment = _COMMENTS.get(language_of(path.name) or "")
+            header = "".join(f"{comment} {line}\n" for line in _HEADER) if comment else ""
+            files[path.relative_to(source)] = header.encode() + path.read_bytes()
     return files
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .. import registry
+from ..cpp.file import CppFile
 from ..declare import Rule
 from ..findings import Edit, Finding, Safety
 from ..python.file import PythonFile
@@ -60,13 +61,11 @@ def _match(dotted: str, table: Mapping[str, str]) -> _Match | None:
     return _Match(old, table[old], table[old] + dotted[len(old) :]) if old else None
 
 
-def _in_cpp(file: SourceFile, table: Mapping[str, str]) -> Iterator[Finding]:
-    from ..cpp.lexer import Kind, tokenize
-
-    names = {old.encode(): new for old, new in table.items() if "." not in old and new.isidentifier()}
-    for token in tokenize(file.data) if names else ():
-        if token.kind is Kind.NAME and (new := names.get(token.text)):
-            yield file.fix(token, _Match(token.text.decode(), new, new).message, file.replace(token, new))
+def _in_cpp(file: CppFile, table: Mapping[str, str]) -> Iterator[Finding]:
+    names = {old.encode(): new for old, new in table.items() if old.isidentifier() and new.isidentifier()}
+    for word in file.find(names):
+        new = names[word.text]
+        yield file.fix(word, _Match(word.text.decode(), new, new).message, file.replace(word, new))
 
 
 def _in_import(node: Any, file: PythonFile, table: Mapping[str, str]) -> Iterator[Finding]:

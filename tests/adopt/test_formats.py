@@ -1,12 +1,16 @@
 import json
 import os
+import re
+import shlex
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote
 
 import jsonschema
+import pexpect
 import pytest
 
-from tests.support.command import porter, read, write
+from tests.support.command import PORTER, porter, read, write
 
 ALL_KINDS = "toy_safe(1)\ntoy_unsafe(2)\ntoy_manual(3)\ntoy_blocker(\n    4)\n"
 SCHEMA = os.environ.get("SARIF_SCHEMA")
@@ -130,3 +134,17 @@ def test_full_shows_the_source_and_concise_is_one_line(toys):
     ]
     concise = 'a.py:2:6: toy [manual] `toy_manual("\ufffd[2J", 1)` is a toy: put it away\n'
     assert porter("check", "--format", "concise", cwd=toys).stdout == concise
+
+
+def test_a_terminal_gets_colour_and_nothing_wider_than_it_is(toys):
+    write(toys, {"a.py": f"x = [{'1, ' * 40}toy_manual({'2, ' * 40}'\x1b[2J')]\n" + ALL_KINDS})
+    shown = {}
+    for command in ("check", "rules"):
+        environment = {**os.environ, "TERM": "xterm", "COLUMNS": "80", "NO_COLOR": ""}
+        shown[command] = pexpect.run(shlex.join([*PORTER, command]), cwd=toys, env=environment, encoding="utf-8")
+        assert "\x1b[35mtoy" in shown[command] and "\x1b[2J" not in shown[command]
+        shown[command] = re.sub(r"\x1b\[[\d;]*m", "", shown[command]).splitlines()
+        assert max(map(len, shown[command])) <= 80
+    source, marks = next(pair for pair in pairwise(shown["check"]) if "^" in pair[1])
+    assert source.index("toy_manual") == marks.index("^")
+    assert ["toy", "1", "1", "2", "1"] in [line.split() for line in shown["check"]]
