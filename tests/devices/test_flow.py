@@ -16,6 +16,7 @@ REACHES_TORCH = {
     "append": 'places = ["cpu"]\nplaces.append(CUDA!)\nfor n, place in enumerate(places):\n    x.to(place)',
     "entry": 'job = {"where": CUDA!, "lang": "cuda"}\nx.to(job["where"])\nprint(job["lang"])',
     "built": 'kind = CUDA!\nx.to(f"{kind}:{rank}")',
+    "shared helper": 'def same(v):\n    return v\nx.to(same(CUDA!))\nsame(name)[:2]\nprint(same("cuda"))',
     "printed too": 'where = CUDA!\nprint(f"on {where}")\nx.to(where)',
     "attribute": """
         class Trainer:

@@ -77,6 +77,7 @@ def test_calls_that_only_name_a_device_do_not_raise_without_one(source):
         'state = {"cuda": torch.cuda.get_rng_state()}\nrestore(state["cuda"])',
         'use_gpu = config["cuda"] or config.get("cuda", False)',
         'torch.device(getattr(torch.accelerator.current_accelerator(), "type", "cuda"))',
+        'def key():\n    device_str = "cuda"\n    return f"self_{device_str}_time_total"',
         'movable = hasattr(x, "cuda")',
         '__all__ = ["cuda"]',
         'from typing import Literal\ndef f(kind: Literal["cpu", "cuda"]): ...',

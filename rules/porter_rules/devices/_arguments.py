@@ -73,17 +73,17 @@ def passed(objects: Objects, value: Value) -> Iterator[Lead]:
             return
     if isinstance(slot, str) and names_device(slot):
         yield Fact(Kind.NAMED)
-    yield from _received(objects, value, function, slot)
+    yield from _received(objects, value, call, function, slot)
 
 
-def _received(objects: Objects, value: Value, function: ast.expr, slot: Slot) -> Iterator[Lead]:
+def _received(objects: Objects, value: Value, call: ast.Call, function: ast.expr, slot: Slot) -> Iterator[Lead]:
     file = value.file
     is_device_method = isinstance(function, ast.Attribute) and function.attr in _DEVICE_METHODS
     callees = objects.callees(file, function)
     library = None if callees else objects.library_of(file, function)
     is_telling = is_device_method or names_device(str(slot)) or name_of(function) in _LOGGING
     for callee in callees or ([] if library or is_telling else objects.namesakes(function)):
-        inside = Value(callee.file, callee.node, value.shape)
+        inside = value.inside(call, callee.file, callee.node)
         parameter = None if slot is None else callee.parameter(slot)
         if parameter:
             yield Stored(inside.at(parameter))

@@ -133,21 +133,24 @@ def _unpacked(value: Value) -> Lead:
 
 def _parameter(objects: Objects, value: Value, parameter: ast.arg, function: ast.AST) -> Iterator[Lead]:
     file = value.file
-    options = [option for option in options_named(file, parameter.arg) if option.command is function]
     if parameter.annotation and file.resolve(parameter.annotation) == "torch.device":
         yield Fact(Kind.TORCH)
-    yield from _given(file, options)
-    if names_device(parameter.arg) or not isinstance(function, Function):
-        return
-    for home, node in references(objects, file, function):
-        call = home.parent(node)
-        if not isinstance(call, ast.Call) or call.func is not node:
-            continue
-        arguments: list[tuple[int | str, ast.expr]] = [*enumerate(call.args)]
-        arguments += [(keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg]
-        for callee in objects.callees(home, node):
-            passed = (argument for slot, argument in arguments if callee.parameter(slot) is parameter)
-            yield from (Source(Value(home, argument, value.shape)) for argument in passed)
+    yield from _given(file, [option for option in options_named(file, parameter.arg) if option.command is function])
+    if caller := value.back_from(function):
+        yield from _passed_as(objects, caller, parameter)
+    elif isinstance(function, Function) and not names_device(parameter.arg):
+        for home, node in references(objects, file, function):
+            if getattr(call := home.parent(node), "func", None) is node:
+                yield from _passed_as(objects, Value(home, call or node, value.shape), parameter)
+
+
+def _passed_as(objects: Objects, caller: Value, parameter: ast.arg) -> Iterator[Lead]:
+    call = caller.node
+    assert isinstance(call, ast.Call)
+    arguments: list[tuple[int | str, ast.expr]] = [*enumerate(call.args)]
+    arguments += [(keyword.arg, keyword.value) for keyword in call.keywords if keyword.arg]
+    for callee in objects.callees(caller.file, call.func):
+        yield from (Source(caller.at(given)) for slot, given in arguments if callee.parameter(slot) is parameter)
 
 
 def _given(file: PythonFile, options: list[Option]) -> Iterator[Lead]:
@@ -222,7 +225,7 @@ def _result(objects: Objects, value: Value, call: ast.Call) -> Iterator[Lead]:
         yield from _named(name, value)
         functions = [(home, node) for home, node, _ in objects.callees(file, function) if isinstance(node, Function)]
         for home, node in functions:
-            yield from _returns(value._replace(file=home), node)
+            yield from _returns(value.inside(call, home, node), node)
         if not functions:
             yield from _made_elsewhere(objects, value, call)
 

@@ -29,6 +29,7 @@ Shape = tuple[Step, ...]
 """The containers around the value, outermost first. Empty for the value itself."""
 
 MOST_NESTING = 4
+_MOST_VISITS = 2
 
 SAME_STRING = frozenset({"casefold", "format", "lower", "lstrip", "rstrip", "strip"})
 SPLITS = frozenset({"partition", "rpartition", "rsplit", "split"})
@@ -41,6 +42,14 @@ COPIES = frozenset(
 """The standard functions that give back their last argument, or its items."""
 
 
+class Visit(NamedTuple):
+    """A call of one of the project's functions that the search went into."""
+
+    file: PythonFile
+    call: ast.Call
+    function: ast.AST
+
+
 class Value(NamedTuple):
     """An expression that gives the value, or a container with the value in it."""
 
@@ -49,6 +58,19 @@ class Value(NamedTuple):
     shape: Shape = ()
     fixed: bool = False
     """It got here through no parameter or option, so it is the literal itself and not just its default."""
+    visits: tuple[Visit, ...] = ()
+    """The calls that led here, so that a helper's result goes back to the one caller that it is for."""
+
+    def inside(self, call: ast.Call, file: PythonFile, function: ast.AST) -> Value:
+        """The same value in a function that `call` runs."""
+        visits = (*self.visits, Visit(self.file, call, function))[-_MOST_VISITS:]
+        return Value(file, function, self.shape, False, visits)
+
+    def back_from(self, function: ast.AST) -> Value | None:
+        """The same value at the call that led into `function`, if one did."""
+        if not self.visits or self.visits[-1].function is not function:
+            return None
+        return Value(self.visits[-1].file, self.visits[-1].call, self.shape, False, self.visits[:-1])
 
     def at(self, node: ast.AST, *outer: Step) -> Value:
         """The same value at another node, inside more containers."""
@@ -98,6 +120,8 @@ class Kind(Enum):
     """It may be another vendor's device, spelt out."""
     FIELD = auto()
     """It is a key."""
+    VISIBLE = auto()
+    """It is compared, or kept somewhere other than a function's own variables."""
     SETTING = auto()
     """It is an option or a field, which any module may be handed."""
     ESCAPES = auto()

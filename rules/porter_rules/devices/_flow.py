@@ -82,11 +82,30 @@ def judge_stored(file: PythonFile, target: Value) -> Judgement:
 def needs_translating(file: PythonFile, node: ast.expr) -> bool:
     """Whether an expression may still say `cuda` once everything that can be ported is."""
     objects = file.memo(Objects)
+    if isinstance(node, ast.IfExp):
+        return needs_translating(file, node.body) or needs_translating(file, node.orelse)
     if is_a_tensors_device(objects, file, node):
         return False
     source = _Search(objects, []).origin(Value(file, node))
     verdicts = (_judge(objects, Value(home, at.node, fixed=True), home).verdict for home, at in source.literals)
     return source.may_say_cuda or any(verdict is not Verdict.PORT for verdict in verdicts)
+
+
+def picks_for_another_library(file: PythonFile, test: ast.AST) -> bool:
+    """Whether `test` is in a condition that does no more than choose `"cuda"` for a library with devices of its own.
+
+    That string stays, so the condition must go on asking about CUDA.
+    """
+    holders = [test, *file.ancestors(test)]
+    choice = next((node for node in holders if isinstance(node, ast.If | ast.IfExp) and node.test in holders), None)
+    if choice is None:
+        return False
+    if isinstance(choice, ast.IfExp):
+        arms: list[ast.AST] = [choice.body, choice.orelse]
+    else:
+        arms = [getattr(statement, "value", None) or statement for statement in (*choice.body, *choice.orelse)]
+    literals = filter(None, (read_whole(file, arm) for arm in arms))
+    return any(_Search(file.memo(Objects), [Value(file, at.node, fixed=True)]).run().is_foreign for at in literals)
 
 
 def is_torchs(file: PythonFile, node: ast.expr) -> bool:
@@ -138,6 +157,10 @@ class _Search:
         self._pending = deque(start)
         self._seen: set[tuple[type, Lead]] = set()
 
+    @property
+    def is_foreign(self) -> bool:
+        return Kind.FOREIGN in self._facts
+
     def run(self) -> _Search:
         while self._pending:
             lead = self._pending.popleft()
@@ -180,6 +203,7 @@ class _Search:
         found: list[Lead] = []
         source = self.origin(other, found)
         self.literals += source.literals
+        self._pending.append(Fact(Kind.VISIBLE))
         if other.fixed and not other.shape and (source.literals or Kind.TORCH in source.kinds):
             self._besides.update(lead.detail for lead in found if isinstance(lead, Fact) and lead.kind is Kind.RIVAL)
         if not other.fixed:
@@ -208,6 +232,8 @@ class _Search:
         is_sure = Kind.TORCH in facts
         is_device = is_sure or Kind.NAMED in facts
         is_word = not is_device and (Kind.LABEL in facts or Kind.FIELD in facts)
+        is_printed = Kind.TEXT in facts and not facts.keys() & {Kind.TORCH, Kind.ESCAPES, Kind.UNKNOWN}
+        is_word |= is_printed and not (is_device and Kind.VISIBLE in facts)
         if "musa" in self._besides or (Kind.FOREIGN in facts and not is_sure) or is_word:
             return Verdict.KEEP, ""
         if Kind.FOREIGN in facts:
@@ -220,8 +246,6 @@ class _Search:
             return Verdict.UNSURE, f"the project also gives a device setting to `{library}`"
         if is_sure or (is_device and self._names_can_be_trusted()):
             return Verdict.PORT, ""
-        if not is_device and Kind.TEXT in facts and Kind.ESCAPES not in facts:
-            return Verdict.KEEP, ""
         return Verdict.UNSURE, "it is never seen to reach torch"
 
     def _foreign_taker(self) -> str | None:

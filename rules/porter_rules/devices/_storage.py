@@ -15,11 +15,13 @@ from ._options import read_option
 
 def reads(objects: Objects, stored: Value) -> Iterator[Lead]:
     """Where the value that is put in `stored.node` comes out again."""
-    file, target, shape, _ = stored
+    file, target, shape = stored.file, stored.node, stored.shape
     option = read_option(file, target)
     name = option.name if option else name_of(target)
     if names_device(name) and not (shape and shape[-1].kind == KEY):
         yield Fact(Kind.NAMED)
+    if not isinstance(target, ast.Name | ast.Tuple) or not isinstance(file.scope(target), Function):
+        yield Fact(Kind.VISIBLE)
     if option:
         yield Fact(Kind.SETTING)
         yield from [Fact(Kind.LABEL)] if has_labels(option.setting("choices")) else []
@@ -94,11 +96,16 @@ def _field(objects: Objects, stored: Value, name: str, owner: ast.ClassDef) -> I
 
 def _attribute(objects: Objects, stored: Value, name: str, owner: Class | None) -> Iterator[Lead]:
     for home, node in objects.loads(stored.file, name, owner):
-        yield stored._replace(file=home, node=node)
+        yield stored._replace(file=home, node=node, visits=())
 
 
 def _returned(objects: Objects, stored: Value, function: Function) -> Iterator[Lead]:
     file = stored.file
+    if result := stored.back_from(function):
+        yield result
+        return
+    if isinstance(file.parent(function), ast.ClassDef):
+        yield Fact(Kind.ESCAPES)
     decorators = {name_of(item) for item in function.decorator_list}
     if "fixture" in decorators:
         parameters = (node for node in file.nodes_with(function.name) if isinstance(node, ast.arg))
