@@ -26,7 +26,11 @@ class Edit(NamedTuple):
 class Request:
     """A change that the language merges with others of its kind before it becomes an `Edit`."""
 
-    __slots__ = ()
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
 
 class Replacement(NamedTuple):

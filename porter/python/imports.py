@@ -6,7 +6,6 @@ import ast
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -20,13 +19,13 @@ if TYPE_CHECKING:
 _FRAMEWORK = "torch"
 
 
-@dataclass(frozen=True)
 class NeedsImport(Request):
     """`module` must be bound to `name` where `site` runs."""
 
-    module: str
-    name: str
-    site: ast.AST
+    def __init__(self, module: str, name: str, site: ast.AST) -> None:
+        self.module = module
+        self.name = name
+        self.site = site
 
 
 class Imports:

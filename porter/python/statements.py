@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..findings import Edit, Request
@@ -18,20 +17,20 @@ if TYPE_CHECKING:
 _ABOUT_NEXT_LINE = rb"\s*#.*(?:next|pyre-|pyrefly:)"
 
 
-@dataclass(frozen=True)
 class Removal(Request):
     """A simple statement must go."""
 
-    statement: ast.stmt
+    def __init__(self, statement: ast.stmt) -> None:
+        self.statement = statement
 
 
-@dataclass(frozen=True)
 class ImportMove(Request):
     """The name that `alias` binds must come from `module`: its member `name`, or else the module itself."""
 
-    alias: ast.alias
-    module: str
-    name: str | None
+    def __init__(self, alias: ast.alias, module: str, name: str | None) -> None:
+        self.alias = alias
+        self.module = module
+        self.name = name
 
 
 def is_docstring(node: ast.stmt) -> bool:
