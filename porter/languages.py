@@ -45,6 +45,11 @@ def language_of(path: str) -> str | None:
     return _BY_NAME.get(name) or _BY_SUFFIX.get(suffix)
 
 
+def is_notebook(path: str) -> bool:
+    """Whether a file's code lies in the cells of a Jupyter notebook."""
+    return path.lower().endswith(".ipynb")
+
+
 def path_pattern() -> str:
     """A regular expression for the paths that `language_of` knows."""
     suffixes = "|".join(re.escape(suffix[1:]) for suffix in _BY_SUFFIX)
@@ -73,7 +78,7 @@ def file_class(language: str) -> type[SourceFile]:
 
 def open_document(raw: bytes, path: str, language: str) -> Document:
     """Decode a file as stored."""
-    if path.lower().endswith(".ipynb"):
+    if is_notebook(path):
         from .notebook.document import NotebookDocument
 
         return NotebookDocument(raw)

@@ -33,7 +33,7 @@ class Project:
         return bool(self.answer(("exists", self._absolute(path))))
 
     def files(self, language: str) -> tuple[str, ...]:
-        """The absolute paths of the project's files in a language, sorted, less those that git ignores."""
+        """The absolute paths of the project's files in a language, sorted, less notebooks and what git ignores."""
         paths: tuple[str, ...] = self.answer(("files", language))
         return paths
 
@@ -75,8 +75,10 @@ class Project:
 
     def _files(self, language: str) -> tuple[str, ...]:
         from .files.walk import walk
-        from .languages import language_of
+        from .languages import is_notebook, language_of
 
         found = (entry.path for entry in walk(self.root)) if os.path.isdir(self.root) else ()
         inside = (path for path in self._overlay if path.startswith(os.path.join(self.root, "")))
-        return tuple(sorted(path for path in {*found, *inside} if language_of(path) == language))
+        return tuple(
+            sorted(path for path in {*found, *inside} if language_of(path) == language and not is_notebook(path))
+        )

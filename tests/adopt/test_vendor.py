@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-from tests.support.command import PORTED, porter, read, write
+from porter import port_path
+from porter.cli import main
+from tests.support.command import PORTED, ROOT, porter, read, write
 
 MODEL = 'import torch\n\nx = torch.ones(2, device="cuda").cuda().log_()\nprint(x.tolist(), x.is_cuda)\n'
 WITHOUT_PORTER = """
@@ -32,6 +34,22 @@ def test_a_vendored_project_runs_with_neither_distribution(tmp_path):
     environment = {**os.environ, "PORTER_BACKEND": "cpu"}
     ran = subprocess.run([sys.executable, "-c", WITHOUT_PORTER], cwd=tmp_path, env=environment, capture_output=True)
     assert ran.stdout.decode().splitlines() == ["[0.0, 0.0] True", "[0.0, 0.0]"], ran.stderr
+
+
+def test_a_port_is_the_same_with_the_runtime_inside_the_package(tmp_path, monkeypatch):
+    samples = {f"{path.parent.name}_{path.name}": path.read_text() for path in (ROOT / "samples").glob("*/*.py")}
+    write(tmp_path / "app", {"__init__.py": "", **samples})
+    monkeypatch.chdir(write(tmp_path, {"pyproject.toml": ""}))
+
+    def changed_lines(**options):
+        result = port_path([f"app/{name}" for name in samples], target="paddle", **options)
+        assert not result.errors
+        lines = result.patch.decode().replace("app._porter_runtime", "porter_runtime").splitlines()
+        return sorted(line for line in lines if line[0] in "+-" and line[1:])
+
+    expected = changed_lines()
+    assert main(["vendor", "app"]) == 0
+    assert changed_lines(runtime_module="app._porter_runtime") == expected != []
 
 
 def test_a_second_copy_replaces_the_first_and_nothing_else(tmp_path):
