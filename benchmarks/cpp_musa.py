@@ -35,7 +35,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with arguments.table.open() as stream:
         rows = [row for row in csv.reader(stream, delimiter="\t", quoting=csv.QUOTE_NONE) if row[2] != "unsafe"]
-    cuda = {row[0] for row in rows if row[0] != row[1] and not row[0].startswith("torch/headeronly")}
+    cuda = {row[0] for row in rows if not row[0].startswith("torch/headeronly")} - {"cuda"}
     musa = {word for row in rows for word in (row[1], *re.findall(r"\w+", row[1]))}
 
     options = Options("musa")

@@ -149,9 +149,13 @@ class CppFile(SourceFile):
         if include.quoted and self.project.exists(beside):
             return beside
         tail = os.sep + os.path.normpath(include.path)
-        by_name = self.project.memo(_by_name, lambda: _by_name(self.project.files("cpp")))
-        found = [path for path in by_name.get(os.path.basename(tail), ()) if path.endswith(tail) and path != self.path]
+        namesakes = self._index(os.path.basename).get(os.path.basename(tail), [])
+        found = [path for path in namesakes if path.endswith(tail) and path != self.path]
         return max(found, key=lambda path: len(os.path.commonpath([path, self.path])), default=None)
+
+    def neighbours(self, folder: str) -> list[str]:
+        """The project's C++ files in one folder."""
+        return self._index(os.path.dirname).get(folder, [])
 
     def with_included(self, besides: str = "") -> list[CppFile]:
         """This file, then the project's files that it includes, directly or not, less those named `besides`."""
@@ -220,6 +224,15 @@ class CppFile(SourceFile):
     def in_comment(self, offset: int) -> bool:
         return bisect_right(self._comment_edges, offset) % 2 == 1
 
+    def _index(self, key: Callable[[str], str]) -> dict[str, list[str]]:
+        def group() -> dict[str, list[str]]:
+            table: dict[str, list[str]] = {}
+            for path in self.project.files("cpp"):
+                table.setdefault(key(path), []).append(path)
+            return table
+
+        return self.project.memo((CppFile, key), group)
+
     def _imbalance(self) -> list[int]:
         opened = sum(each.name.startswith("if") - (each.name == "endif") for each in self.preprocessor.directives)
         return [opened, *(self.code.count(pair[0]) - self.code.count(pair[1]) for pair in (b"()", b"{}"))]
@@ -251,13 +264,6 @@ def _token(backwards: bool) -> Callable[[bytes, int], re.Match[bytes] | None]:
 @cache
 def _include_first(header: str) -> Request:
     return _IncludeFirst(header)
-
-
-def _by_name(paths: Iterable[str]) -> dict[str, list[str]]:
-    table: dict[str, list[str]] = {}
-    for path in paths:
-        table.setdefault(os.path.basename(path), []).append(path)
-    return table
 
 
 def _included_paths(file: CppFile) -> list[str]:

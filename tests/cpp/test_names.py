@@ -235,3 +235,40 @@ def test_torchs_names(before, after):
 )
 def test_reports(target, source, said):
     assert_reports(source + "\n", said, **case(target))
+
+
+BY_HAND = {
+    "src/common.cuh": """
+        #if defined(APP_USE_HIP)
+        #include "vendors/hip.h"
+        #elif defined(APP_USE_MUSA)
+        #include "vendors/musa.h"
+        #else
+        #include "vendors/nvidia.h"
+        #endif
+    """,
+    "src/vendors/hip.h": "#include <hip/hip_runtime.h>\n#define cudaFree hipFree\n",
+    "src/vendors/musa.h": """
+        #define cudaFree musaFree
+        #define CUDA_R_32F MUSA_R_32F
+        #define CUBLAS_COMPUTE_32F CUDA_R_32F
+    """,
+    "src/vendors/nvidia.h": "#include <cuda_runtime.h>\n",
+    "src/a.cu": '#include "common.cuh"\n__global__ void f();\nvoid g() { cudaFree(0); }\n',
+}
+
+
+@pytest.mark.parametrize("target", ["portable", "rocm"])
+@pytest.mark.parametrize("filename", BY_HAND)
+def test_a_project_with_a_header_for_each_vendor_is_already_ported(filename, target):
+    assert_unchanged(BY_HAND[filename], target=target, filename=filename, files=BY_HAND)
+
+
+def test_a_header_is_cudas_own_only_if_no_file_includes_it_for_everyone():
+    files = {**BY_HAND, "tools/b.cpp": '#include "../src/vendors/nvidia.h"\n'}
+    before = BY_HAND["src/vendors/nvidia.h"]
+    assert_ports(before, "#include <hip/hip_runtime.h>\n", **case("rocm", "src/vendors/nvidia.h", files=files))
+
+
+def test_a_call_that_some_other_file_declares_is_not_cudas():
+    assert_unchanged("void f() { cudaCheck(0); }\n", **case("rocm", "a.h", files={"b.cu": "void cudaCheck(int);\n"}))

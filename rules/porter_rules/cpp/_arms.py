@@ -1,6 +1,8 @@
 """Which vendors compile a place in a file, going by the `#if` lines around it."""
 
+import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from porter.cpp.conditions import holds
@@ -10,6 +12,9 @@ from porter.rule import CppFile
 from ._known import BOTH, MUSA, ROCM
 
 CUDA = "cuda"
+_EVERYONE = BOTH | {CUDA}
+_SOURCES = (".c", ".cc", ".cpp", ".cu", ".cxx")
+_VENDOR_TEST = re.compile(rb"#[ \t]*(?:el)?if[^\n]{0,200}(?:HIP|ROCM|MUSA)")
 
 _ABOUT = {
     ROCM: re.compile(rb"(?<![A-Z])(?!HIP_PLATFORM_NV)(?:HIP(?:CC)?|ROCM|HCC|AMDGCN)(?![A-Z])"),
@@ -45,18 +50,62 @@ def already_handled(arm: Arm) -> frozenset[str]:
     return frozenset(vendor for vendor, about in _ABOUT.items() if about.search(tests))
 
 
+def is_restricted(file: CppFile) -> bool:
+    """Whether the file is a header that only some vendors' builds include."""
+    return file.shared(_includers) != _EVERYONE
+
+
 def _reaches(file: CppFile) -> dict[Arm | None, Reach]:
+    takers, includers = file.shared(_takers_by_arm), file.shared(_includers)
+    if includers != _EVERYONE:
+        takers = {arm: takers.get(arm, _EVERYONE) & includers for arm in (None, *file.preprocessor.arms)}
+    return {arm: Reach(who & BOTH, BOTH - (who if CUDA in who else includers)) for arm, who in takers.items()}
+
+
+def _takers_by_arm(file: CppFile) -> dict[Arm | None, frozenset[str]]:
+    """Who may take each arm that not everyone may."""
     takers: dict[Arm | None, frozenset[str]] = {}
-    everyone = BOTH | {CUDA}
     for arm in file.preprocessor.arms:
         if arm.previous is None:
-            around = takers.get(arm.parent, everyone)
-            handled = frozenset() if arm is file.guard else already_handled(arm)
-            if handled or arm.directive.text in (b"0", b"1"):
+            around = takers.get(arm.parent, _EVERYONE)
+            handled = already_handled(arm)
+            if (handled and arm is not file.guard) or arm.directive.text in (b"0", b"1"):
                 takers.update(zip(arm.branches, (around & each for each in _takers(arm, handled)), strict=True))
-            elif around != everyone:
+            elif around != _EVERYONE:
                 takers.update(dict.fromkeys(arm.branches, around))
-    return {arm: Reach(who & BOTH, BOTH - who if CUDA in who else frozenset()) for arm, who in takers.items()}
+    return takers
+
+
+def _includers(file: CppFile) -> frozenset[str]:
+    """Whose builds include this file. A project that is portable by hand has a header for each vendor.
+
+    The whole project is read only for a header that a file in its folder, or in the one above, picks by vendor.
+    """
+    if file.path.endswith(_SOURCES):
+        return _EVERYONE
+    folder = os.path.dirname(file.path)
+    if not any(file.path in _picked_by_vendor(file, near) for near in (folder, os.path.dirname(folder))):
+        return _EVERYONE
+    name = os.fsencode(os.path.basename(file.path))
+    paths = [path for path in file.project.files("cpp") if name in (file.project.read(path) or b"")]
+    return frozenset().union(*(who for path in paths for header, who in _inclusions(file, path) if header == file.path))
+
+
+def _picked_by_vendor(file: CppFile, folder: str) -> set[str]:
+    def search() -> set[str]:
+        paths = [path for path in file.neighbours(folder) if _VENDOR_TEST.search(file.project.read(path) or b"")]
+        return {header for path in paths for header, who in _inclusions(file, path) if who and who != _EVERYONE}
+
+    return file.project.memo((_picked_by_vendor, folder), search)
+
+
+def _inclusions(file: CppFile, path: str) -> Iterator[tuple[str, frozenset[str]]]:
+    """Each header of the project that the file at `path` includes, and who takes that include."""
+    if includer := file.open(path):
+        takers = includer.shared(_takers_by_arm)
+        for include in includer.preprocessor.includes:
+            if header := includer.resolve(include):
+                yield header, takers.get(includer.preprocessor.arm_at(include.start), _EVERYONE)
 
 
 def _takers(first: Arm, handled: frozenset[str]) -> list[set[str]]:

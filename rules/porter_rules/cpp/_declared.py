@@ -8,7 +8,7 @@ from porter.cpp.file import Word
 from porter.rule import CppFile
 
 from . import GENERATED_HEADER
-from ._arms import reach
+from ._arms import is_restricted, reach
 from ._known import BOTH, known_names
 
 _NOT_A_TYPE = frozenset(
@@ -53,6 +53,16 @@ def declared(file: CppFile, name: bytes) -> list[Declaration]:
                 each for each in _in_file(header, name) if each.role is not Role.VARIABLE or name not in known_names()
             ]
     return found
+
+
+def declared_anywhere(file: CppFile, name: bytes) -> bool:
+    """Whether any file of the project declares `name`. A header can rely on what its includers have declared."""
+
+    def search() -> bool:
+        paths = (path for path in file.project.files("cpp") if name in (file.project.read(path) or b""))
+        return any(_in_file(other, name) for path in paths if (other := file.open(path)))
+
+    return file.project.memo((declared_anywhere, name), search)
 
 
 def _in_file(file: CppFile, name: bytes) -> list[Declaration]:
@@ -119,7 +129,7 @@ def _is_stub(file: CppFile, word: Word, role: Role) -> bool:
     arm = file.arm_at(word.start)
     if word.text.startswith(b"__"):
         # An overload of a builtin for the project's own type still needs the builtin.
-        return arm is None and role is Role.FUNCTION
+        return role is Role.FUNCTION and arm is None and not is_restricted(file)
     if arm is None or word.text not in known_names() or word.text in arm.condition:
         return False
     is_switch = any(re.search(rb"CUDA|GPU|CPU|NVCC", each.branches[0].condition) for each in arm.outwards())

@@ -34,13 +34,12 @@ def cuda_includes(file: CppFile) -> list[Inclusion]:
 
 def to_route(file: CppFile) -> list[Inclusion]:
     """Those that have yet to go through the generated header."""
-    return [
-        include
-        for include in cuda_includes(file)
-        if not include.routed
-        and any(include.header.on(vendor) not in (None, include.header.path) for vendor in include.live)
-        and can_be_routed(file, include)
-    ]
+    return [include for include in cuda_includes(file) if needs_routing(include) and can_be_routed(file, include)]
+
+
+def needs_routing(include: Inclusion) -> bool:
+    paths = {include.header.on(vendor) for vendor in include.live}
+    return not include.routed and bool(paths - {None, include.header.path})
 
 
 def can_be_routed(file: CppFile, include: Inclusion) -> bool:
@@ -57,7 +56,6 @@ def can_be_routed(file: CppFile, include: Inclusion) -> bool:
 
 def opens_with(file: CppFile, *paths: str) -> bool:
     """Whether one of these headers is included before any code, macro or header of the project."""
-    found = survey(file)
     includes = {include.directive: include for include in file.preprocessor.includes}
     wanted = {each for each in includes.values() if each.path in paths}
     offset = file.top if wanted else len(file.code)
@@ -69,8 +67,16 @@ def opens_with(file: CppFile, *paths: str) -> bool:
         if directive.name != "pragma" and (include is None or is_own):
             break
         offset = directive.end
-    # A file that includes it in an arm for HIP has been ported by hand.
-    return any(found.is_vendors_arm(each.start) and ROCM in found.live(each.start) for each in wanted)
+    return False
+
+
+def is_ported_by_hand(file: CppFile) -> bool:
+    """Whether the file, or a header that it includes, has an arm for HIP that includes HIP's runtime."""
+    return any(
+        include.path == "hip/hip_runtime.h" and reach(each, include.start).live == {ROCM}
+        for each in sources(file)
+        for include in each.preprocessor.includes
+    )
 
 
 def needs_runtime(file: CppFile) -> Word | None:
@@ -79,8 +85,9 @@ def needs_runtime(file: CppFile) -> Word | None:
     names = KERNEL_WORDS | _BUILT_IN_TYPES if found.for_nvcc else KERNEL_WORDS
     words = [word for name in file.words & names if (word := _first_sure_use(file, name))]
     if found.for_nvcc and not words:
-        words = [site.word for site in found.uses(found.names) if ROCM in site.live]
-    return min(words, key=lambda word: word.start, default=None) if found.vendors else None
+        words = [site.word for site in found.uses(found.names)]
+    words = [word for word in words if ROCM in found.live(word.start)]
+    return min(words, key=lambda word: word.start) if words and not is_ported_by_hand(file) else None
 
 
 def _cuda_includes(file: CppFile) -> list[Inclusion]:

@@ -13,8 +13,8 @@ from porter.cpp.file import Word
 from porter.rule import CppFile
 
 from . import _torch
-from ._arms import already_handled, reach
-from ._declared import Role, declaration, declared
+from ._arms import already_handled, is_restricted, reach
+from ._declared import Role, declaration, declared, declared_anywhere
 from ._known import BOTH, MUSA, ROCM, Known, counterpart, known_names
 from ._shims import shimmed_names
 
@@ -60,7 +60,7 @@ class Survey:
         """Whether the `#if` lines around `offset` name every vendor that compiles it."""
         arm = self._file.arm_at(offset)
         handled = frozenset().union(*map(already_handled, arm.outwards())) if arm else frozenset()
-        return bool(handled) and self.live(offset) <= handled
+        return (bool(handled) and self.live(offset) <= handled) or is_restricted(self._file)
 
     def owners(self, name: bytes) -> frozenset[str]:
         """The vendors on which `name` is the project's own."""
@@ -122,7 +122,7 @@ class Survey:
         """Calls that look like CUDA's, but that neither its known headers nor the project declare."""
         file = self._file
         names = set(_LOOKS_LIKE_API.findall(b" " + b" ".join(file.words))) - self.names.keys()
-        sites = self.uses(name for name in names if not declared(file, name))
+        sites = self.uses(name for name in names if not declared(file, name) and not declared_anywhere(file, name))
         return [site for site in sites if file.after(site.word.end).text == b"("]
 
     def members(self, names: bytes, owner: bytes) -> list[Word]:

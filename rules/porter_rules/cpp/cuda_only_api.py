@@ -40,7 +40,7 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
     void flush(int target, int scope) { cudaDeviceFlushGPUDirectRDMAWrites(target, scope); }
     ```
     """
-    from ._includes import can_be_routed, cuda_includes
+    from ._includes import can_be_routed, cuda_includes, needs_routing
     from ._known import MUSA, ROCM, known_names, titles
     from ._survey import survey
     from ._torch import ON_MUSA, leads_to_stream
@@ -58,7 +58,7 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
     for include in cuda_includes(file):
         vendors = frozenset(vendor for vendor in include.live if not include.header.on(vendor))
         yield from lacking(include, include.header.path, vendors)
-        if file.target == "portable" and not include.routed and include.live and not can_be_routed(file, include):
+        if file.target == "portable" and needs_routing(include) and not can_be_routed(file, include):
             message = (
                 f"`{include.header.path}` cannot go through the generated header, as a macro would change the path"
             )

@@ -35,7 +35,7 @@ def implicit_runtime(file: CppFile) -> Iterator[Finding]:
     ```
     """
     from ._declared import sources
-    from ._includes import needs_runtime, opens_with
+    from ._includes import is_ported_by_hand, needs_runtime, opens_with
     from ._survey import is_device_only, survey
 
     found = survey(file)
@@ -48,8 +48,10 @@ def implicit_runtime(file: CppFile) -> Iterator[Finding]:
     for names, headers in _STANDARD.items() if found.for_nvcc else ():
         calls = [site.word for site in found.uses(names) if site.live and file.after(site.word.end).text == b"("]
         calls = [word for word in calls if not is_device_only(file, word.start)]
-        if calls and not any(
-            include.path in headers for each in sources(file) for include in each.preprocessor.includes
+        if (
+            calls
+            and not is_ported_by_hand(file)
+            and not any(include.path in headers for each in sources(file) for include in each.preprocessor.includes)
         ):
             word = min(calls, key=lambda word: word.start)
             message = f"`{file.text(word)}` needs `<{headers[0]}>`, which hipcc does not include by itself"

@@ -57,7 +57,9 @@ def nvidia_library(file: CppFile) -> Iterator[Finding]:
             continue
         if word.text == b"cuda" and not (member and re.fullmatch(_OF_LIBCUXX, member.text)):
             continue
-        if names_namespace(file, word) and (word.text != b"cuda" or not survey(file).owners(b"cuda")):
+        # A project may have a namespace `cuda`, with anything in it but `std`.
+        is_own = word.text == b"cuda" and member and member.text != b"std" and survey(file).owners(b"cuda")
+        if names_namespace(file, word) and not is_own:
             places.append((file.span(word), _NAMESPACES[word.text]))
 
     first_on_line = {(file.lines.number(span[0]), library[0]): (span, library) for span, library in reversed(places)}
