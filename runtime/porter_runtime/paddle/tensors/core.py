@@ -26,7 +26,7 @@ def cast(input: Tensor, dtype: Any) -> Tensor:
         return input
     dtype = dtypes.resolve(dtype)
     if dtypes.kind(input.dtype) == dtypes.COMPLEX and dtypes.kind(dtype) != dtypes.COMPLEX:
-        input = input != 0 if dtype == paddle.bool else paddle.real(input)
+        input = ~same(input, 0) if dtype == paddle.bool else paddle.real(input)
     return paddle.cast(input if dtypes.kind(dtype) >= dtypes.FLOAT else input.detach(), dtype)
 
 
@@ -97,6 +97,14 @@ def choose(condition: Tensor, input: Any, other: Any) -> Tensor:
     return paddle.where(*broadcast(cast(condition, paddle.bool), input, other))
 
 
+def same(input: Any, other: Any) -> Tensor:
+    """`==`, exactly. Paddle's takes floats within 1e-15 of each other for equal."""
+    input, other = promote(input, other)
+    if is_complex(input):
+        return same(paddle.real(input), paddle.real(other)) & same(paddle.imag(input), paddle.imag(other))
+    return (input <= other) & (input >= other) if is_inexact(input) else paddle.equal(input, other)
+
+
 def count(input: Tensor) -> int:
     return int(math.prod(input.shape))
 
@@ -134,12 +142,17 @@ def reshaped(input: Tensor, shape: Sequence[int]) -> Tensor:
     return paddle.reshape(input, shape)
 
 
+def flat(input: Tensor) -> Tensor:
+    """`flatten()`. Paddle's has no second derivative."""
+    return reshaped(input, [count(input)]) if 0 not in input.shape else paddle.flatten(input)
+
+
 def constant_of(input: Tensor, shape: Sequence[int], value: Any) -> Tensor:
     """A result that does not depend on `input`, but takes its place in the graph, so that `backward` still runs."""
     result = filled(input, shape, value)
     if input.stop_gradient or not paddle.is_grad_enabled():
         return result
-    return result + (input if 0 in input.shape else paddle.flatten(input)[:0]).sum()
+    return result + (input if 0 in input.shape else flat(input)[:0]).sum()
 
 
 def expanded(input: Tensor, shape: Sequence[int]) -> Tensor:
@@ -253,7 +266,7 @@ def write(target: Tensor, value: Tensor) -> Tensor:
         # Paddle's autograd does not link a view to its base, and some of torch's views are copies here.
         base = view.base
         positions = view.select(counting(base, count(base)).reshape(base.shape)).flatten()
-        write(base, paddle.index_put(base.flatten().clone(), (positions,), value.flatten()).reshape(base.shape))
+        write(base, paddle.index_put(flat(base).clone(), (positions,), flat(value)).reshape(base.shape))
     elif tracked and target.grad_fn is not None and target.grad_fn.name() in _PARTIAL_VIEWS:
         warnings.warn(
             "on Paddle, an in-place change to a slice does not reach the gradient of the tensor that it was cut from. "

@@ -20,11 +20,13 @@ from .core import (
     counting,
     expanded,
     filled,
+    flat,
     is_complex,
     is_inexact,
     moved,
     operand,
     reshaped,
+    same,
     sizes,
     tracks_gradient,
 )
@@ -37,11 +39,11 @@ def _long(index: Tensor) -> Tensor:
 
 
 def _vector(input: Tensor) -> Tensor:
-    return input if input.ndim else input.flatten()
+    return input if input.ndim else flat(input)
 
 
 def positions(input: Tensor) -> Tensor:
-    """The place of each element in `input.flatten()`."""
+    """The place of each element in `flat(input)`."""
     return reshaped(counting(input, count(input)), input.shape)
 
 
@@ -68,9 +70,7 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
 @operator()
 def take(input: Tensor, index: Tensor) -> Tensor:
     index = _long(index)
-    return reshaped(
-        index_select(input.flatten(), 0, choose(index < 0, index + count(input), index).flatten()), index.shape
-    )
+    return reshaped(index_select(flat(input), 0, choose(index < 0, index + count(input), index).flatten()), index.shape)
 
 
 @operator()
@@ -89,23 +89,23 @@ def _combined(
     """A copy of `input` with `values` stored at, or reduced into, its flat positions `where`."""
     if 0 in where.shape or 0 in input.shape:
         return input.clone()
-    flat, values, where = input.flatten(), expanded(operand(values, input), where.shape).flatten(), where.flatten()
+    elements, values, where = flat(input), flat(expanded(operand(values, input), where.shape)), where.flatten()
     if is_complex(input) and reduce in (None, "sum"):
         parts = (
             _combined(part(input), where, part(values), reduce, include_self) for part in (paddle.real, paddle.imag)
         )
         return paddle.complex(*parts)
     if reduce is None:
-        return paddle.index_put(flat, (where,), values).reshape(input.shape)
+        return paddle.index_put(elements, (where,), values).reshape(input.shape)
     if reduce not in _REDUCERS:
         raise RuntimeError(f"reduce must be one of {', '.join(_REDUCERS)}, not {reduce!r}")
     if include_self and reduce == "sum":
-        return paddle.index_add(flat, where, 0, values).reshape(input.shape)
-    own = counting(flat, len(flat))
+        return paddle.index_add(elements, where, 0, values).reshape(input.shape)
+    own = counting(elements, len(elements))
     if not include_self:
-        own = own[paddle.bincount(where, minlength=len(flat)) == 0]
-    where, values = paddle.concat([own, where]), paddle.concat([index_select(flat, 0, own), values])
-    return _REDUCERS[reduce](values, where, len(flat)).reshape(input.shape)
+        own = own[paddle.bincount(where, minlength=len(elements)) == 0]
+    where, values = paddle.concat([own, where]), paddle.concat([index_select(elements, 0, own), values])
+    return _REDUCERS[reduce](values, where, len(elements)).reshape(input.shape)
 
 
 def _sums(values: Tensor, where: Tensor, length: int) -> Tensor:
@@ -133,7 +133,7 @@ def _extremes(reduce: str) -> Function:
         result = _folded(values, where, length, reduce)
         if not tracks_gradient(values):
             return result
-        wins = values == result[where]
+        wins = same(values, result[where])
         nudges = choose(wins & paddle.isfinite(values), values - values.detach(), 0)
         return result + _sums(nudges, where, length) / _sums(cast(wins, values.dtype), where, length).clip(1)
 
@@ -144,7 +144,7 @@ def _products(values: Tensor, where: Tensor, length: int) -> Tensor:
     result = _folded(values, where, length, "mul")
     if not tracks_gradient(values):
         return result
-    zero = values == 0
+    zero = same(values, 0)
     nonzero = choose(zero, 1, values.detach())
     others_zero = _sums(_long(zero), where, length)[where] > _long(zero)
     slopes = choose(others_zero, 0, _folded(nonzero, where, length, "mul")[where] / nonzero)
@@ -219,7 +219,7 @@ def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumula
 
 @operator()
 def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
-    return _combined(input, take(positions(input), index).flatten(), source.flatten(), "sum" if accumulate else None)
+    return _combined(input, take(positions(input), index).flatten(), flat(source), "sum" if accumulate else None)
 
 
 @operator()
@@ -268,7 +268,7 @@ def masked_select(input: Tensor, mask: Tensor) -> Tensor:
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     input, mask = broadcast(input, mask)
     where = nonzero(mask.flatten()).flatten()
-    return _combined(input, where, source.flatten()[: len(where)])
+    return _combined(input, where, flat(source)[: len(where)])
 
 
 @operator()

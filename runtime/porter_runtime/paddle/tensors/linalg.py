@@ -17,11 +17,13 @@ from .core import (
     count,
     expanded,
     filled,
+    flat,
     is_complex,
     named,
     operand,
     place_of,
     reshaped,
+    same,
     tracks_gradient,
     with_zero_gradient,
 )
@@ -358,7 +360,7 @@ def _eigen_changes(A: Tensor, values: Tensor, vectors: Tensor, inverse: Tensor) 
     """Zeros that carry the derivatives of the eigenvalues and unit eigenvectors. Paddle's are wrong for a batch."""
     change = matmul(matmul(inverse, A - A.detach()), vectors)
     gaps = values.unsqueeze(-2) - values.unsqueeze(-1)
-    turns = matmul(vectors, pointwise.mul(change, choose(gaps == 0, 0, pointwise.div(1, gaps))))
+    turns = matmul(vectors, pointwise.mul(change, choose(same(gaps, 0), 0, pointwise.div(1, gaps))))
     stretch = FUNCTIONS["real"]((conjugate(vectors) * turns).sum(-2, keepdim=True))
     return _diagonal(change), turns - pointwise.mul(vectors, stretch)
 
@@ -470,4 +472,4 @@ def tensorinv(A: Tensor, ind: int = 2) -> Tensor:
 def tensorsolve(A: Tensor, B: Tensor = None, dims: Sequence[int] | None = None, *, other: Tensor = None) -> Tensor:
     B = other if B is None else B
     A = shapes.movedim(A, dims, list(range(-len(dims), 0))) if dims else A
-    return reshaped(solve(reshaped(A, [count(B)] * 2), B.flatten()), A.shape[B.ndim :])
+    return reshaped(solve(reshaped(A, [count(B)] * 2), flat(B)), A.shape[B.ndim :])

@@ -240,20 +240,18 @@ def sum_to_size(self: Tensor, *sized: Any, size: Any = None) -> Tensor:
     shape = sizes(sized or [size])
     padded = [1] * (self.ndim - len(shape)) + shape
     dims = [dim for dim, length in enumerate(self.shape) if length != padded[dim] or dim < self.ndim - len(shape)]
-    return (
-        reshaped(FUNCTIONS["sum"](self, dims, True), shape)
-        if dims
-        else cast(self, None if is_inexact(self) else paddle.int64)
-    )
+    return reshaped(FUNCTIONS["sum"](self, dims, True), shape) if dims or not shape else self
 
 
 @method()
 def resize_(self: Tensor, *sized: Any, size: Any = None, memory_format: Any = None) -> Tensor:
     shape = sizes(sized or [size])
-    flat, missing = self.detach().flatten(), math.prod(shape) - count(self)
+    elements, missing = self.detach().flatten(), math.prod(shape) - count(self)
     return rebind(
         self,
-        reshaped(shapes.cat([flat, filled(self, [missing], 0)]) if missing > 0 else flat[: math.prod(shape)], shape),
+        reshaped(
+            shapes.cat([elements, filled(self, [missing], 0)]) if missing > 0 else elements[: math.prod(shape)], shape
+        ),
     )
 
 

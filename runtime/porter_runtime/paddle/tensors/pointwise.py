@@ -20,6 +20,7 @@ from .core import (
     named,
     number,
     promote,
+    same,
     sqrt,
     with_slope,
     with_zero_gradient,
@@ -37,8 +38,8 @@ _OF_FLOATS = (
 )
 _ROUNDING = ("ceil", "floor")
 _OF_PAIRS = (
-    *("maximum", "minimum", "gcd", "lcm", "bitwise_and", "bitwise_or", "bitwise_xor", "equal eq"),
-    *("not_equal ne not_equal", "less_than lt less", "less_equal le less_equal", "greater_than gt greater"),
+    *("maximum", "minimum", "gcd", "lcm", "bitwise_and", "bitwise_or", "bitwise_xor"),
+    *("less_than lt less", "less_equal le less_equal", "greater_than gt greater"),
     "greater_equal ge greater_equal",
 )
 _OF_TRUTH_PAIRS = ("logical_and", "logical_or", "logical_xor")
@@ -59,6 +60,8 @@ _adopt(_ROUNDING, lambda kernel: lambda input: kernel(input) if is_inexact(input
 _adopt(_OF_PAIRS, lambda kernel: lambda input, other: kernel(*promote(input, other)))
 _adopt(_OF_TRUTH_PAIRS, lambda kernel: lambda input, other: kernel(_truth(input), _truth(other)))
 
+define("eq", same)
+define("ne not_equal", lambda input, other: ~same(input, other))
 define("exp", lambda input: exp(inexact(input)))
 define("sqrt", lambda input: sqrt(inexact(input)))
 define("logical_not", lambda input: paddle.logical_not(_truth(input)))
@@ -76,7 +79,7 @@ define("relu", lambda input: paddle.nn.functional.relu(input))
 define("isposinf", lambda input: isinf(input) & (input > 0))
 define("isneginf", lambda input: isinf(input) & (input < 0))
 define("isfinite", lambda input: ~(isinf(input) | isnan(input)))
-define("isreal", lambda input: paddle.imag(input) == 0 if is_complex(input) else _constant(input, True))
+define("isreal", lambda input: same(paddle.imag(input), 0) if is_complex(input) else _constant(input, True))
 define("clamp_min", lambda input, min: clamp(input, min=min))
 define("clamp_max", lambda input, max: clamp(input, max=max))
 define("rsub", lambda input, other, *, alpha=1: sub(other, input, alpha=alpha))
@@ -212,7 +215,7 @@ def sign(input: Tensor) -> Tensor:
 
 @operator()
 def sgn(input: Tensor) -> Tensor:
-    return div(input, choose(input == 0, 1.0, paddle.abs(input))) if is_complex(input) else sign(input)
+    return div(input, choose(same(input, 0), 1.0, paddle.abs(input))) if is_complex(input) else sign(input)
 
 
 @operator()
@@ -284,7 +287,7 @@ def lerp(input: Tensor, end: Tensor, weight: Any) -> Tensor:
 
 @operator()
 def heaviside(input: Tensor, values: Tensor) -> Tensor:
-    return choose(input == 0, values, cast(input > 0, input.dtype))
+    return choose(same(input, 0), values, cast(input > 0, input.dtype))
 
 
 @operator("arctan2")
@@ -296,7 +299,7 @@ def atan2(input: Tensor, other: Tensor) -> Tensor:
 def nextafter(input: Tensor, other: Tensor) -> Tensor:
     input, other = promote(input, other, inexact=True)
     stepped = paddle.nextafter(input.detach(), other.detach())
-    return with_zero_gradient(with_slope(stepped, input, cast(input != other, input.dtype)), other)
+    return with_zero_gradient(with_slope(stepped, input, cast(~same(input, other), input.dtype)), other)
 
 
 @operator()
@@ -321,7 +324,7 @@ def logaddexp2(input: Tensor, other: Tensor) -> Tensor:
 @operator()
 def frexp(input: Tensor) -> Any:
     wide = cast(input.detach(), paddle.float64)
-    exponent = choose(paddle.isfinite(wide) & (wide != 0), paddle.floor(paddle.log2(paddle.abs(wide))) + 1, 0)
+    exponent = choose(paddle.isfinite(wide) & ~same(wide, 0), paddle.floor(paddle.log2(paddle.abs(wide))) + 1, 0)
     mantissa = cast(cast(input, paddle.float64) / power(2.0, exponent), input.dtype)
     return named("frexp", mantissa=mantissa, exponent=cast(exponent, paddle.int32))
 
@@ -344,7 +347,7 @@ def nan_to_num(
 def isclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
     input, other = promote(input.detach(), other.detach(), inexact=True)
     gap = paddle.abs(input - other)
-    close = (input == other) | (paddle.isfinite(gap) & (gap <= paddle.abs(other) * number(rtol) + number(atol)))
+    close = same(input, other) | (paddle.isfinite(gap) & (gap <= paddle.abs(other) * number(rtol) + number(atol)))
     return close | (isnan(input) & isnan(other)) if equal_nan else close
 
 
@@ -355,7 +358,7 @@ def allclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-
 
 @operator()
 def equal(input: Tensor, other: Tensor) -> bool:
-    return input.shape == other.shape and bool(paddle.equal(*promote(input, other)).all())
+    return input.shape == other.shape and bool(same(input, other).all())
 
 
 @operator()

@@ -25,6 +25,7 @@ from .core import (
     named,
     on_cpu,
     reshaped,
+    same,
     tracks_gradient,
 )
 from .dtypes import TENSOR
@@ -66,7 +67,7 @@ def prod(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any =
     if not tracks_gradient(input):
         return reduce(paddle.prod, input, dim, keepdim, 1)
     # Paddle's gradient divides by each factor, so zeros are set aside.
-    zero = input == 0
+    zero = same(input, 0)
     zeros = _sum(zero, dim, keepdim)
     lone_zero = choose(zeros == 1, _sum(choose(zero, input, 0), dim, keepdim), 0)
     return reduce(paddle.prod, choose(zero, 1, input), dim, keepdim, 1) * choose(zeros == 0, 1, lone_zero)
@@ -188,7 +189,7 @@ def safe_root(input: Tensor, degree: float = 2) -> Tensor:
     """A root whose gradient at zero is zero, as torch has it for norms and deviations."""
     if not tracks_gradient(input):
         return input ** (1 / degree)
-    return choose(input == 0, 0, choose(input == 0, 1, input) ** (1 / degree))
+    return choose(same(input, 0), 0, choose(same(input, 0), 1, input) ** (1 / degree))
 
 
 _moments("var", root=False, with_mean=False)

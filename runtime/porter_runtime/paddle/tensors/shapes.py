@@ -23,6 +23,7 @@ from .core import (
     counting,
     expanded,
     filled,
+    flat,
     moved,
     number,
     reshaped,
@@ -80,7 +81,9 @@ def view_copy(input: Tensor, size: Any = None, *, dtype: Any = None) -> Tensor:
 @operator("ravel", view=True, may_copy=True)
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     start, end, shape = axis(input, start_dim), axis(input, end_dim) + 1, list(input.shape)
-    return input if end - start == 1 and shape else paddle.flatten(input, start, end - 1)
+    if end - start == 1 and shape:
+        return input
+    return reshaped(input, [*shape[:start], math.prod(shape[start:end]), *shape[end:]])
 
 
 @operator(view=True)
@@ -152,7 +155,7 @@ def repeat_interleave(
     if input is None or repeats is None:
         repeats = input if repeats is None else repeats
         input = cast(counting(repeats, len(repeats)), repeats.dtype)
-    input, dim = (input.flatten(), 0) if dim is None else (input, dim)
+    input, dim = (flat(input), 0) if dim is None else (input, dim)
     repeats = number(repeats) if isinstance(repeats, TENSOR) and count(repeats) == 1 else repeats
     if 0 in input.shape or (isinstance(repeats, int) and not repeats):
         return FUNCTIONS["index_select"](input, dim, filled(input, [input.shape[dim] * repeats], 0, paddle.int64))
@@ -303,7 +306,7 @@ define(
         diag_embed(input, diagonal) if input.ndim == 1 else FUNCTIONS["diagonal_copy"](input, diagonal)
     ),
 )
-define("diagflat", lambda input, offset=0: diag_embed(input.flatten(), offset))
+define("diagflat", lambda input, offset=0: diag_embed(flat(input), offset))
 define("trace", lambda input: FUNCTIONS["sum"](diagonal(input)))
 define("tril", lambda input, diagonal=0: paddle.tril(input, diagonal))
 define("triu", lambda input, diagonal=0: paddle.triu(input, diagonal))
@@ -331,7 +334,7 @@ def meshgrid(*tensors: Tensor, indexing: str | None = None) -> tuple[Tensor, ...
 
 @operator()
 def cartesian_prod(*tensors: Tensor) -> Tensor:
-    return tensors[0] if len(tensors) == 1 else stack([grid.flatten() for grid in meshgrid(*tensors)], 1)
+    return tensors[0] if len(tensors) == 1 else stack([flat(grid) for grid in meshgrid(*tensors)], 1)
 
 
 @operator()
@@ -346,7 +349,7 @@ def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> T
 @operator(view=True)
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     if not input.ndim:
-        return input.flatten()[:size]
+        return flat(input)[:size]
     if not tracks_gradient(input) and size and 0 not in input.shape:
         return paddle.unfold(input, axis(input, dimension), size, step)
     starts = counting(input, (input.shape[dimension] - size) // step + 1) * step

@@ -17,6 +17,7 @@ from .core import (
     count,
     counting,
     filled,
+    flat,
     inexact,
     moved,
     named,
@@ -24,6 +25,7 @@ from .core import (
     operand,
     promote,
     reshaped,
+    same,
     tracks_gradient,
 )
 from .dtypes import TENSOR
@@ -83,7 +85,7 @@ def _median(name: str, skips_nan: bool) -> None:
             value = median(input.detach().flatten(), 0).values
             # Equal elements share the gradient.
             return (
-                FUNCTIONS["amax"](choose(input == value, input, -math.inf))
+                FUNCTIONS["amax"](choose(same(input, value), input, -math.inf))
                 if tracks_gradient(input) and value == value
                 else value
             )
@@ -115,7 +117,7 @@ def _quantile(name: str, skips_nan: bool) -> None:
     ) -> Tensor:
         q = operand(q, input)
         shape = list(q.shape) + list(FUNCTIONS["sum"](input.detach(), dim, keepdim).shape)
-        rows = input.flatten() if dim is None or not input.ndim else moved(input, dim, -1)
+        rows = flat(input) if dim is None or not input.ndim else moved(input, dim, -1)
         present = _present(rows, -1)
         position = q.flatten() * cast(paddle.clip(present - 1, 0), q.dtype)
         if not skips_nan:
@@ -157,7 +159,7 @@ def searchsorted(
     sorted_sequence, input = promote(sorted_sequence, input)
     if 0 in sorted_sequence.shape or 0 in input.shape:
         return filled(input, input.shape, 0, paddle.int32 if out_int32 else paddle.int64)
-    values = input if input.ndim else input.flatten()
+    values = input if input.ndim else flat(input)
     return paddle.searchsorted(sorted_sequence, values, out_int32, right or side == "right").reshape(input.shape)
 
 
@@ -177,10 +179,10 @@ def isin(*args: Any, assume_unique: bool = False, invert: bool = False, **spelle
 
 def _runs(input: Tensor, dim: int | None, order: Tensor, return_inverse: bool, return_counts: bool) -> Any:
     """The distinct neighbours among the elements or slices of `input`, taken in `order`."""
-    slices = input.flatten() if dim is None else moved(input, dim, 0)
+    slices = flat(input) if dim is None else moved(input, dim, 0)
     length = slices.shape[0]
     slices = slices if order is None else FUNCTIONS["index_select"](slices, 0, order)
-    changes = FUNCTIONS["any"](slices[1:] != slices[:-1], tuple(range(1, slices.ndim)))
+    changes = FUNCTIONS["any"](~same(slices[1:], slices[:-1]), tuple(range(1, slices.ndim)))
     starts = FUNCTIONS["cat"]([filled(input, [min(length, 1)], True, paddle.bool), changes])
     first = FUNCTIONS["nonzero"](starts).flatten()
     values = FUNCTIONS["index_select"](slices, 0, first)
@@ -203,7 +205,7 @@ def unique(
     dim: int | None = None,
 ) -> Any:
     if dim is None:
-        return _runs(input, None, argsort(input.flatten()), return_inverse, return_counts)
+        return _runs(input, None, argsort(flat(input)), return_inverse, return_counts)
     order = counting(input, input.shape[dim])
     if 0 not in input.shape:
         for column in reversed(moved(input.detach(), dim, 0).reshape([len(order), -1]).unbind(1)):
@@ -245,7 +247,7 @@ def histogramdd(input: Tensor, bins: Any, range: Any = None, *, weight: Tensor =
     edges = [
         _edges(column, bins[index], range and range[2 * index : 2 * index + 2]) for index, column in enumerate(columns)
     ]
-    amounts = filled(input, points.shape[:1], 1) if weight is None else weight.flatten()
+    amounts = filled(input, points.shape[:1], 1) if weight is None else flat(weight)
     cell, volume = filled(input, [], 0, paddle.int64), filled(input, [], 1)
     for column, edge in zip(columns, edges, strict=True):
         amounts = choose((column >= edge[0]) & (column <= edge[-1]), amounts, 0)

@@ -6,7 +6,7 @@ import paddle
 
 from . import factories
 from .core import Tensor, cast, sizes
-from .registry import FUNCTIONS, METHODS, define_methods
+from .registry import FUNCTIONS, METHODS
 
 
 def _values(values: Any, dtype: Any, place: Any) -> Tensor:
@@ -48,7 +48,7 @@ def _to_dense(self: Tensor, dtype: Any = None, *, masked_grad: bool | None = Non
 
 factories.factory("sparse_coo_tensor", _coo)
 factories.factory("sparse_csr_tensor", _csr)
-define_methods(
+METHODS.update(
     to_dense=_to_dense,
     to_sparse=lambda self, sparse_dim=None: _to_dense(self).to_sparse_coo(sparse_dim or self.ndim),
     to_sparse_coo=lambda self: METHODS["to_sparse"](self),

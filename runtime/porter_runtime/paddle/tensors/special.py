@@ -6,7 +6,20 @@ from typing import Any
 import paddle
 
 from . import pointwise
-from .core import Tensor, broadcast, cast, choose, count, counting, exp, inexact, promote, tracks_gradient, with_slope
+from .core import (
+    Tensor,
+    broadcast,
+    cast,
+    choose,
+    count,
+    counting,
+    exp,
+    inexact,
+    promote,
+    same,
+    tracks_gradient,
+    with_slope,
+)
 from .registry import Function, define, operator
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
@@ -44,19 +57,19 @@ def _log_ndtr(x: Tensor) -> Tensor:
 
 
 def _sinc(x: Tensor) -> Tensor:
-    away = choose(x == 0, 1, x)
-    return choose(x == 0, 1, paddle.sin(away) / away)
+    away = choose(same(x, 0), 1, x)
+    return choose(same(x, 0), 1, paddle.sin(away) / away)
 
 
 def _upper_gamma(a: Tensor, x: Tensor) -> Tensor:
-    undefined = (a < 0) | (x < 0) | ((a == 0) & (x == 0))
+    undefined = (a < 0) | (x < 0) | (same(a, 0) & same(x, 0))
     value = paddle.gammaincc(choose(a > 0, a, 1), choose(x < 0, 1, x))
-    return choose(undefined, math.nan, choose(a == 0, 0, value))
+    return choose(undefined, math.nan, choose(same(a, 0), 0, value))
 
 
 def _digamma(x: Tensor) -> Tensor:
     # Paddle's gradient is wrong below zero.
-    value = choose(x == 0, -1 / x.detach(), paddle.digamma(x.detach()))
+    value = choose(same(x, 0), -1 / x.detach(), paddle.digamma(x.detach()))
     return with_slope(value, x, paddle.polygamma(x.detach(), 1)) if tracks_gradient(x) else value
 
 
@@ -76,7 +89,7 @@ def _times(logarithm: Function) -> Function:
     def product(input: Any, other: Any) -> Tensor:
         input, other = promote(input, other, inexact=True)
         value = logarithm(other)
-        return input * choose((input == 0) & ~paddle.isfinite(value) & (other == other), 0, value)
+        return input * choose(same(input, 0) & ~paddle.isfinite(value) & (other == other), 0, value)
 
     return product
 
@@ -142,7 +155,7 @@ def _bessel(x: Tensor, order: float, wave: Function) -> Tensor:
 
 def _scaled_k(x: Tensor, order: float) -> Tensor:
     value = paddle.sqrt(math.pi / 2 / x) * _hankel_integral(x, order, lambda ratio: (1 + ratio) ** (order - 0.5))
-    return choose(x == 0, math.inf, value)
+    return choose(same(x, 0), math.inf, value)
 
 
 def _airy(x: Tensor) -> Tensor:
@@ -157,8 +170,8 @@ def _airy(x: Tensor) -> Tensor:
 _WITHOUT_GRADIENT: dict[str, Function] = {
     "bessel_j0": lambda x: choose(paddle.abs(x) < 1e-8, 1, _bessel(paddle.abs(x), 0, paddle.cos)),
     "bessel_j1": lambda x: choose(paddle.abs(x) < 1e-4, x / 2, paddle.sign(x) * _bessel(paddle.abs(x), 1, paddle.cos)),
-    "bessel_y0": lambda x: choose(x == 0, -math.inf, _bessel(x, 0, paddle.sin)),
-    "bessel_y1": lambda x: choose(x == 0, -math.inf, _bessel(x, 1, paddle.sin)),
+    "bessel_y0": lambda x: choose(same(x, 0), -math.inf, _bessel(x, 0, paddle.sin)),
+    "bessel_y1": lambda x: choose(same(x, 0), -math.inf, _bessel(x, 1, paddle.sin)),
     "modified_bessel_i0": paddle.i0,
     "modified_bessel_i1": paddle.i1,
     "modified_bessel_k0": lambda x: _scaled_k(x, 0) * exp(-x),
