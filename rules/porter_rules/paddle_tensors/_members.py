@@ -39,12 +39,12 @@ def receivers(node: ast.Attribute, file: PythonFile) -> list[ast.expr]:
         return [node] if call and file.resolve(node, aliases=False) == "torch.Tensor" else []
     if name in _names.DTYPE_ATTRIBUTES and _may_be_dtype(receiver, name, call, file):
         return [receiver]
+    if "Tensor" in (getattr(receiver, "attr", None), getattr(receiver, "id", None)):
+        return [receiver] if name in _names.METHODS and file.resolve(receiver, aliases=False) == "torch.Tensor" else []
     if call is None:
         return [receiver] if _attribute_differs(node, file) else []
     if name not in _names.METHODS:
         return []
-    if isinstance(receiver, ast.Attribute) and receiver.attr == "Tensor":
-        return [receiver] if file.resolve(receiver, aliases=False) == "torch.Tensor" else []
     views = _views(receiver, file) if name.endswith("_") and not name.startswith("_") else []
     if (not views and _is_native(call, name, receiver, file)) or not _fits_a_tensor(call, name, file):
         return []
@@ -81,7 +81,7 @@ def _is_only_inspected(gradient: ast.Attribute, file: PythonFile) -> bool:
 
 def _views(receiver: ast.expr, file: PythonFile) -> list[ast.expr]:
     """The tensors that `receiver` is a view of. Paddle's autograd loses a write that goes through a view."""
-    bases = []
+    bases: list[ast.expr] = []
     while True:
         link = receiver.func if isinstance(receiver, ast.Call) else receiver
         if not isinstance(receiver, ast.Subscript) and getattr(link, "attr", "") not in _names.VIEWS:
@@ -99,7 +99,8 @@ def _views(receiver: ast.expr, file: PythonFile) -> list[ast.expr]:
 def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) -> bool:
     """Whether Paddle's own method does with these arguments what torch's does."""
     if name == "to":
-        return len(call.args) + len(call.keywords) == 1 and _is_plain_target([*call.args, *call.keywords][0], file)
+        given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+        return len(given) == 1 and _is_plain_target(given[0], file)
     if name in ("bool", "int", "long"):
         # Paddle would pass a gradient through the integers.
         return not call.keywords and (isinstance(receiver, ast.Compare) or kind(receiver, file).is_integral)

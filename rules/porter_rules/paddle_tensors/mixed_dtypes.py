@@ -120,7 +120,7 @@ def _operand_to_wrap(
     kinds = [kind(left, file), kind(right, file)]
     if isinstance(operator, _REFUSE_NUMBERS):
         numbers = (Kind.PLAIN, Kind.UNKNOWN) if isinstance(operator, ast.FloorDiv) else (Kind.PLAIN,)
-        for operand, own, other in ((left, *kinds), (right, *reversed(kinds))):
+        for operand, own, other in ((left, kinds[0], kinds[1]), (right, kinds[1], kinds[0])):
             if own.is_tensor and other in numbers:
                 return operand
     if not all(side.may_be_tensor for side in kinds):

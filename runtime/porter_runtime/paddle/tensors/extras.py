@@ -41,7 +41,7 @@ def _over_lists(name: str) -> Function:
 
     def each(tensors: Sequence[Tensor], *args: Any, **kwargs: Any) -> Any:
         if keyword and len(args) == 3:
-            args, kwargs = args[:2], {keyword: args[2]}
+            args, kwargs = args[:-1], {keyword: args[-1]}
 
         def part(value: Any, index: int) -> Any:
             return value[index] if isinstance(value, list | tuple) else value

@@ -63,8 +63,8 @@ define_methods(
     prelu=lambda self, weight: choose(self > 0, self, self * weight.reshape([-1] + [1] * (self.ndim - 2))),
     share_memory_=lambda self: (on_cpu(self) and self._share_memory(), self)[1],
     register_hook=lambda self, hook: self.register_hook(lambda grad: hook(grad.detach() if grad.is_leaf else grad)),
-    map2_=lambda self, tensor, other, callable: _mapped(self, (tensor, other), callable),
-    map_=lambda self, tensor, callable: _mapped(self, (tensor,), callable),
+    map2_=lambda self, x, y, callable: _mapped(self, (x, y), callable),
+    map_=lambda self, other, callable: _mapped(self, (other,), callable),
     nelement=count,
     size=lambda self, dim=None: self.shape if dim is None else self.shape[dim],
     stride=lambda self, dim=None: tuple(self.strides) if dim is None else self.strides[dim],
@@ -93,7 +93,7 @@ define_methods(
     apply_=lambda self, callable: _mapped(self, (), callable),
     tolist=lambda self: cast(self, paddle.float32 if self.dtype == paddle.bfloat16 else None).tolist(),
     hardshrink=lambda self, lambd=0.5: choose(paddle.abs(self) <= lambd, 0, self),
-    record_stream=lambda self, stream: self._record_stream() if hasattr(self, "_record_stream") else None,
+    record_stream=lambda self, s: self._record_stream() if hasattr(self, "_record_stream") else None,
 )
 FUNCTIONS.update(
     promote_types=dtypes.promote_types,

@@ -71,6 +71,8 @@ def _linalg_norm(
 
 
 define("linalg.norm", _linalg_norm)
+define("frobenius_norm", lambda input, dim, keepdim=False: vector_norm(input, 2, dim, keepdim))
+define("nuclear_norm", lambda input, dim=(-2, -1), keepdim=False: matrix_norm(input, "nuc", dim, keepdim))
 define("dist", lambda input, other, p=2: vector_norm(pointwise.sub(input, other), p))
 
 

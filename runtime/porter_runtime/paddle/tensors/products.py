@@ -35,8 +35,8 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     return paddle.matmul(input, other)
 
 
-define("mm sparse.mm spmm", lambda input, mat2: matmul(input, mat2))
-define("bmm", lambda input, mat2, out_dtype=None: cast(matmul(input, mat2), out_dtype))
+define("sparse.mm spmm", lambda input, mat2: matmul(input, mat2))
+define("mm bmm", lambda input, mat2, out_dtype=None: matmul(cast(input, out_dtype), cast(mat2, out_dtype)))
 define("mv", lambda input, vec: matmul(input, vec))
 define("dot", lambda input, tensor: matmul(input, tensor))
 define("vdot", lambda input, other: matmul(conjugate(input), other))

@@ -189,7 +189,7 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
         )
     # Paddle's own pieces are copies, but their gradient takes one pass where slices take one each.
     if 0 in lengths or 0 in input.shape or not tracks_gradient(input):
-        return tensor_split(input, list(itertools.accumulate(lengths))[:-1], dim)
+        return tuple(tensor_split(input, list(itertools.accumulate(lengths))[:-1], dim))
     return tuple(paddle.split(input, lengths, axis(input, dim)))
 
 

@@ -20,7 +20,7 @@ from .core import (
     tracks_gradient,
     with_slope,
 )
-from .registry import Function, define, operator
+from .registry import FUNCTIONS, Function, define, operator
 
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
 
@@ -79,7 +79,7 @@ _unary("special.erfcx", _erfcx)
 _unary("special.ndtr", lambda x: _erfc(x / -math.sqrt(2)) / 2)
 _unary("special.log_ndtr", _log_ndtr)
 _unary("special.ndtri", lambda p: paddle.erfinv(2 * p - 1) * math.sqrt(2))
-_unary("special.entr", lambda x: choose(x < 0, -math.inf, -xlogy(x, x)))
+_unary("special.entr", lambda x: choose(x < 0, -math.inf, -FUNCTIONS["xlogy"](x, x)))
 define("sinc special.sinc", lambda input: _sinc(inexact(input) * math.pi))
 define("igamma special.gammainc", lambda input, other: _in_double(lambda a, x: 1 - _upper_gamma(a, x), input, other))
 define("igammac special.gammaincc", lambda input, other: _in_double(_upper_gamma, input, other))
@@ -94,7 +94,7 @@ def _times(logarithm: Function) -> Function:
     return product
 
 
-xlogy = define("xlogy special.xlogy", _times(paddle.log))
+define("xlogy special.xlogy", _times(paddle.log))
 define("special.xlog1py", _times(paddle.log1p))
 
 
