@@ -15,6 +15,7 @@ from . import magics, storage
 # Rules see each cell below a comment line. The same edits are replayed on a twin of that text, which has the magics
 # and marks the joints with bytes that UTF-8 never uses.
 _JOINT, _TWIN_JOINT, _TWIN_FILL = b"#\n", b"\xff\n", b"\xfe"
+_HINT = "; put the imports in a plain cell at the top"
 
 
 class _Cell(NamedTuple):
@@ -22,6 +23,7 @@ class _Cell(NamedTuple):
     source: bytes
     lines: Lines
     masked: magics.Masked
+    strings: list[tuple[int, int]]
 
     @property
     def ending(self) -> bytes:
@@ -40,7 +42,7 @@ class NotebookDocument(Document):
         except UnicodeError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise FileError(f"line {line}: is not valid UTF-8, which a notebook must be") from error
-        self._all = [_read(cell) for cell in storage.code_cells(self._text)]
+        self._all = [_read(self._text, cell) for cell in storage.code_cells(self._text)]
         self._cells = [cell for cell in self._all if cell.masked.python is not None]
         self._starts: list[int] = []
         data, twin = bytearray(), bytearray()
@@ -60,13 +62,17 @@ class NotebookDocument(Document):
             twin = Splice(twin, splice.edits).data
         stray, *pieces = twin.replace(_TWIN_FILL, b"").split(_TWIN_JOINT)
         if stray or len(pieces) != len(self._cells):
-            raise FileError("left as it was: a fix falls outside its cell; put the imports in a cell at the top")
+            raise FileError(f"left as it was: a fix falls outside its cell{_HINT}")
         sources = {}
         for cell, piece in zip(self._cells, pieces, strict=True):
             source = piece.removesuffix(cell.ending)
             if source != cell.source:
                 if _magics_of(source, magics.mask(source)) != _magics_of(cell.source, cell.masked):
-                    raise FileError(f"cell {cell.stored.number}: left as it was: a fix would break its magics")
+                    raise FileError(f"cell {cell.stored.number}: left as it was: a fix would break its magics{_HINT}")
+                if b"timeit" in cell.masked.headers and source.count(b"import ") > cell.source.count(b"import "):
+                    raise FileError(
+                        f"cell {cell.stored.number}: left as it was: `%%timeit` would hide an import{_HINT}"
+                    )
                 sources[cell.stored] = source.decode(errors="surrogatepass")
         return self._mark + storage.with_sources(self._text, sources).encode()
 
@@ -96,7 +102,7 @@ class NotebookDocument(Document):
 
     def _locate(self, cell: _Cell, shift: int, finding: Finding) -> Finding:
         start, end = (min(max(offset + shift, 0), len(cell.source)) for offset in (finding.start, finding.end))
-        stored = storage.place_of(self._text, cell.stored, len(cell.source[:start].decode(errors="replace")))
+        stored = cell.strings[bisect_right(cell.strings, start, key=lambda string: string[0]) - 1][1]
         return locate_in(cell.source, cell.lines, finding, start, end)._replace(
             cell=cell.stored.number, stored_line=self._stored_lines.number(stored)
         )
@@ -107,10 +113,10 @@ class NotebookDocument(Document):
         return Lines(self._text.encode("ascii", "replace"))
 
 
-def _read(cell: storage.Cell) -> _Cell:
+def _read(text: str, cell: storage.Cell) -> _Cell:
     source = cell.source.encode(errors="surrogatepass")
-    return _Cell(cell, source, Lines(source), magics.mask(source))
+    return _Cell(cell, source, Lines(source), magics.mask(source), storage.strings_of(text, cell))
 
 
 def _magics_of(source: bytes, masked: magics.Masked) -> list[bytes] | None:
-    return None if masked.python is None else [source[start:end] for start, end in masked.magics]
+    return None if masked.python is None else [*masked.headers, *(source[a:b] for a, b in masked.magics)]

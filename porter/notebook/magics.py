@@ -49,6 +49,8 @@ class Masked(NamedTuple):
     parts: list[Part]
     is_indented: bool = False
     """IPython accepts that, and Python only below `BLOCK`."""
+    headers: tuple[bytes, ...] = ()
+    """The names of its cell magics."""
 
 
 def mask(source: bytes) -> Masked:
@@ -56,19 +58,22 @@ def mask(source: bytes) -> Masked:
     python = bytearray(source)
     magics: list[tuple[int, int]] = []
     parts: list[Part] = []
-    body, is_unknown = 0, False
+    headers: tuple[bytes, ...] = ()
+    body = 0
     while header := _CELL_MAGIC.match(source, body):
-        body = header.end()
+        start, body = header.span(1)
         if filename := _filename(header[2], header[3].split()):
             return Masked(None, [], [Part(body, len(source), filename)])
-        is_unknown |= header[2] not in _WRAPS_PYTHON
-        python[header.start(1) : body] = _blank(header[1], b"#")
-        magics.append(header.span(1))
+        headers += (header[2],)
+        # `%%timeit` takes a statement too, to run first.
+        statement = _statement(source, header.start(2), body) if source[start - 1 : start] in b"\r\n" else None
+        python[start : statement or body] = _blank(source[start : statement or body], BLOCK if statement else b"#")
+        magics.append((start, body))
+    is_unknown = not _WRAPS_PYTHON.issuperset(headers)
     for magic in _line_magics(source, body):
         start, (command, end) = magic.start(1), magic.span(3)
-        runner = _RUNS_PYTHON.match(source, command, end) if magic[2] in (b"%", b"") else None
-        if runner and parses(source[runner.end() : end]) and parses(BLOCK + source[runner.end() : end]):
-            hidden, stand_in = runner.end(), b"" if magic[1] else BLOCK
+        if magic[2] in (b"%", b"") and (statement := _statement(source, command, end)):
+            hidden, stand_in = statement, b"" if magic[1] else BLOCK
         else:
             # At the top level a comment will do, and no import is put before one.
             is_top = not magic[1] and source[start - 1 : start] in b"\r\n"
@@ -79,7 +84,15 @@ def mask(source: bytes) -> Masked:
     is_indented = not parses(bytes(python))
     if is_indented and not parses(BLOCK + b"\n" + python):
         return Masked(None, [], [] if is_unknown else [Part(0, len(source), "broken.py")])
-    return Masked(bytes(python), [(0, len(source))] if is_unknown else magics, parts, is_indented)
+    return Masked(bytes(python), [(0, len(source))] if is_unknown else magics, parts, is_indented, headers)
+
+
+def _statement(source: bytes, start: int, end: int) -> int | None:
+    """Where the Python starts in a command such as `timeit -n 3 f(x)`."""
+    runner = _RUNS_PYTHON.match(source, start, end)
+    if runner and parses(source[runner.end() : end]) and parses(BLOCK + source[runner.end() : end]):
+        return runner.end()
+    return None
 
 
 def _filename(magic: bytes, arguments: list[bytes]) -> str | None:

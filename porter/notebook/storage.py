@@ -76,13 +76,13 @@ def with_sources(text: str, sources: Mapping[Cell, str]) -> str:
     return "".join([*parts, text[done:]])
 
 
-def place_of(text: str, cell: Cell, index: int) -> int:
-    """The offset in the JSON text of the string that holds character `index` of a cell's source."""
+def strings_of(text: str, cell: Cell) -> list[tuple[int, int]]:
+    """Where each string of a cell's source starts: in the source's UTF-8, and in the JSON text."""
+    starts, size = [], 0
     for item in _members(text, cell.start) if text[cell.start] == "[" else ():
-        index -= len(item.value)
-        if index < 0:
-            return item.start
-    return cell.start
+        starts.append((size, item.start))
+        size += len(item.value.encode(errors="surrogatepass"))
+    return starts or [(0, cell.start)]
 
 
 def _members(text: str, start: int) -> Iterator[_Member]:

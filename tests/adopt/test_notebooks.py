@@ -43,6 +43,7 @@ def ported_cells(*sources):
         (["%%capture\nimport torch\nx.log_()"], ["%%capture\n" + IMPORT + "import torch\nprt.log_(x)"]),
         (["import torch\r\nx.log_()"], [IMPORT.strip() + "\r\nimport torch\r\nprt.log_(x)"]),
         (["import torch", "", "  x.log_()\n  y"], [IMPORT + "import torch", "", "  prt.log_(x)\n  y"]),
+        (["import torch", "%%timeit -n 2\nx.log_()"], [IMPORT + "import torch", "%%timeit -n 2\nprt.log_(x)"]),
         (["import torch", "await f(x.log_())"], [IMPORT + "import torch", "await f(prt.log_(x))"]),
     ],
 )
@@ -78,6 +79,7 @@ def test_a_magic_stays_and_the_code_around_it_is_ported(magic):
         ("y = 1\n%timeit -n 10 -r3 x.log_()", 2, 19),
         ("y = %time x.log_()", 1, 11),
         ("%%writefile train.py\nimport torch\nx.log_()", 3, 1),
+        ("%%timeit -r2 y = x.log_()\ny + 1", 1, 18),
         ("%%some_magic\nx.log_()", 2, 1),
     ],
 )
@@ -143,6 +145,8 @@ def test_every_other_byte_stays_however_the_notebook_was_saved(save):
     [
         (json.dumps(notebook("import torch", "y = 1\nx.log_(")).encode(), "cell 2: line 2: syntax error"),
         (b'{"cells": [\n<<<<<<< ours\n', "line 2: holds merge conflict markers"),
+        (json.dumps(notebook("%%timeit\nx.log_()", "y.log_()")).encode(), "would hide an import"),
+        (json.dumps(notebook("%%timeit y = 1\ny", "y.log_()")).encode(), "would break its magics"),
         (b'{"cells": [', "not valid JSON"),
         (b"[]", "no list of `cells`"),
         (b'{"cells": [1]}', "cell 1: is not a JSON object"),
