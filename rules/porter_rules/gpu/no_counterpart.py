@@ -3,6 +3,10 @@ from collections.abc import Iterator
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
+_OWNERS = """
+    _utils amp autocast_mode common cuda get_device_properties gpu grad_scaler graphs memory nccl nvtx profiler random
+    streams
+"""
 _GUARD = 'it raises `UnsupportedError` there; guard it with `prt.DEVICE_TYPE == "cuda"`'
 
 
@@ -29,6 +33,8 @@ def no_counterpart(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterato
 
     Streams, events and autocast inside `torch.jit.script` are reported too, since TorchScript has only CUDA's.
     """
+    if isinstance(node, ast.Attribute) and not _may_be_a_member(node):
+        return
     from .. import _sites
     from . import _api
     from ._scales import is_for_nvidia
@@ -41,6 +47,16 @@ def no_counterpart(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterato
         yield file.report(node, *lacking)
     elif isinstance(node, ast.Attribute) and node.attr == "get_device_properties" and _api.member(file, node):
         yield from _properties_in_variables(node, file)
+
+
+def _may_be_a_member(node: ast.Attribute) -> bool:
+    """A test of spelling alone, which spares most attributes on a line the look-up of their names."""
+    match node.value:
+        case ast.Name(id=name):
+            return name not in ("prt", "self", "torch")
+        case ast.Attribute(attr=name) | ast.Call(func=ast.Attribute(attr=name) | ast.Name(id=name)):
+            return name in _OWNERS.split()
+    return False
 
 
 def _missing_member(node: ast.Attribute | ast.alias, file: PythonFile) -> tuple[str, str] | None:

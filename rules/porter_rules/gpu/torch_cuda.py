@@ -44,7 +44,7 @@ def torch_cuda(node: ast.Attribute | ast.Name | ast.alias | ast.Call, file: Pyth
     elif isinstance(node, ast.Attribute):
         if node.attr == "cuda" and "torch.cuda" in file.candidates(node):
             yield from _attribute(node, file)
-    else:
+    elif isinstance(node, ast.alias) or file.memo(_has_forks):
         yield from _imported(node, file)
 
 
@@ -65,28 +65,25 @@ def _attribute(node: ast.Attribute, file: PythonFile) -> Iterator[Finding]:
 
 def _imported(node: ast.Name | ast.alias, file: PythonFile) -> Iterator[Finding]:
     from .. import _twins
+    from ._api import SUBMODULES
 
     name = _twins.meaning(file, node)
     if name != "torch.cuda" and not name.startswith("torch.cuda."):
         return
-    from ._api import SUBMODULES
-
     path = name.removeprefix("torch.cuda").lstrip(".")
-    is_module = isinstance(node, ast.alias) and isinstance(file.statement(node), ast.Import)
-    module = path if is_module else path.rpartition(".")[0]
-    if (not module or module in SUBMODULES) and (isinstance(node, ast.alias) or not _is_module_alias(node, file)):
+    binder = node if isinstance(node, ast.alias) else file.bindings(node)[0].node
+    module = path if isinstance(file.statement(binder), ast.Import) else path.rpartition(".")[0]
+    # A submodule that only CUDA has cannot be imported from the runtime. `no-counterpart` reports it.
+    if not module or module in SUBMODULES:
         yield from _twins.redirect(file, node, name, f"gpu.{path}".rstrip("."), _MESSAGE)
 
 
-def _is_module_alias(node: ast.Name, file: PythonFile) -> bool:
-    """Whether the name comes from `import torch.cuda.tunable as name`, of a submodule that only CUDA has."""
-    from ._api import SUBMODULES
+def _has_forks(file: PythonFile) -> bool:
+    """Only a test that tells vendors apart can hold an import back, which leaves its other uses to be ported."""
+    from .. import _vendors
 
-    return any(
-        isinstance(file.statement(binding.node), ast.Import)
-        and (binding.imported or "").removeprefix("torch.cuda").lstrip(".") not in ("", *SUBMODULES)
-        for binding in file.bindings(node)
-    )
+    survey = file.memo(_vendors.survey)
+    return bool(survey and survey.forks)
 
 
 def _fetches_by_name(call: ast.Call, file: PythonFile) -> bool:

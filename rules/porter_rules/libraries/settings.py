@@ -19,7 +19,7 @@ _TWINS = {f"torch.backends.{path}": f"libs.{path}" for path in _PATHS}
 @python_rule(
     "backend-setting",
     targets=RUNTIME_TARGETS,
-    triggers=["backends", "allow_tf32"],
+    triggers=["cudnn", "allow_tf32", "is_built"],
     nodes=[ast.Attribute, ast.Name],
     safety=Safety.SAFE,
 )

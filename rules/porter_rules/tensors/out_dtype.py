@@ -7,7 +7,7 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 @python_rule(
     "out-dtype",
     targets=["portable", "musa", "triton"],
-    triggers=[".mm", ".bmm", " mm", " bmm"],
+    triggers=["mm(", "mm as ", "torch.mm", "torch.bmm"],
     nodes=[ast.Call],
     safety=Safety.SAFE,
 )

@@ -10,7 +10,7 @@ _ASSEMBLY = "triton.language.inline_asm_elementwise"
 _NVIDIAS = (
     r"triton\.(?:language\.extra\.cuda\.(?!libdevice)\w+|backends\.nvidia|experimental\.gluon\.(?:language\.)?nvidia"
     r"|language\._experimental_(?:descriptor_\w+|make_tensor_descriptor)|tools\.experimental_descriptor"
-    r"|runtime\.(?:jit\.get_cuda_stream|driver\.Cuda\w+))"
+    r"|runtime\.(?:jit\.get_cuda_stream|driver\.Cuda(?:Driver|Utils)))"
 )
 _OPTIONS = ("launch_pdl", "maxnreg")
 # AMD's assembly has vector and scalar registers as constraints, where PTX has `r`, `l`, `f` and `h`.
@@ -20,7 +20,10 @@ _AMD_CONSTRAINTS = r"=&?[vsa]\b"
 @python_rule(
     "triton-nvidia",
     targets=ALL_TARGETS,
-    triggers=["inline_asm", "extra.cuda", "extra import", "nvidia", "experimental_", "get_cuda_", "Cuda", *_OPTIONS],
+    triggers=[
+        *("inline_asm", "extra.cuda", "extra import", ".nvidia", "import nvidia", "._experimental_"),
+        *("import _experimental_", "experimental_descriptor", "get_cuda_stream", "CudaDriver", "CudaUtils", *_OPTIONS),
+    ],
     nodes=[ast.Attribute, ast.Name, ast.alias, ast.keyword],
     safety=Safety.MANUAL,
 )

@@ -69,9 +69,10 @@ def _detect() -> str:
     plugin: str = torch._C._get_privateuse1_backend_name()
     if plugin != "privateuseone" and hasattr(torch, plugin):
         return plugin
-    accelerator = torch._C._get_accelerator() if hasattr(torch._C, "_get_accelerator") else None
-    if accelerator is not None and accelerator.type not in ("cpu", "cuda"):
-        return str(accelerator.type)
+    if not torch.backends.cuda.is_built() and hasattr(torch._C, "_get_accelerator"):
+        built_for = str(torch._C._get_accelerator().type)
+        if built_for != "cpu":
+            return built_for
     atexit.register(_explain_missing_accelerator)
     return "cuda"
 

@@ -5,6 +5,9 @@ import sys
 
 from .base import Backend
 
+# Linux, a container, WSL and Jetson.
+_DRIVER_FILES = ("/proc/driver/nvidia", "/dev/nvidiactl", "/dev/dxg", "/dev/nvmap")
+
 
 class Cuda(Backend):
     """Every helper is the original call."""
@@ -13,20 +16,13 @@ class Cuda(Backend):
         """Need nothing, so that the name `"cuda"` is at hand where torch is optional and absent."""
 
     def may_have_cards(self) -> bool:
-        import ctypes
-
         import torch
 
         if torch.version.hip or os.environ.get("PORTER_BACKEND", "").strip():
             return True
-        if not torch.backends.cuda.is_built():
-            return False
-        try:
-            ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-        except OSError:
-            # With no NVIDIA driver to start, it is safe to ask.
-            return self.is_available()
-        return True
+        has_driver = sys.platform == "win32" or any(map(os.path.exists, _DRIVER_FILES))
+        # With no NVIDIA driver to start, it is safe to ask.
+        return bool(torch.backends.cuda.is_built()) and (has_driver or self.is_available())
 
     @property
     def collectives(self) -> str:
