@@ -14,6 +14,9 @@ _TYPE = _names.DEVICE_TYPE
 _NATIVE = backends.current().name == "cuda"
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _INSTALLED = ("site-packages", "dist-packages")
+_PADDLE = backends.current().name == "paddle"
+if _PADDLE:
+    from . import compat
 
 
 def _scripted_move(tensor: torch.Tensor) -> torch.Tensor:
@@ -63,7 +66,8 @@ def _move(receiver: Any, device: Any = None, non_blocking: bool = False, **optio
         options["non_blocking"] = True
     if type(receiver).__name__.endswith("Storage"):
         return receiver.to(device=torch.device(place), **options)
-    return receiver.to(place, **options)
+    # Paddle's own `to` takes "cuda" for card 0, not for the current one.
+    return (compat.as_torch(receiver) if _PADDLE else receiver).to(place, **options)
 
 
 @scripted_as(_scripted_test)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from porter.rule import PythonFile
 
@@ -28,7 +28,7 @@ from ._facts import (
 )
 from ._libraries import Library, kind_of, may_be_device, names_device, names_settings
 from ._literals import is_accelerator_type
-from ._modules import Definition
+from ._modules import Definition, remembered
 from ._objects import Class, Function, Objects, attributes, is_self, name_of
 from ._options import Option, options_named
 from ._storage import references
@@ -36,7 +36,8 @@ from ._storage import references
 _OUTSIDE = Fact(Kind.OUTSIDE)
 
 
-def sources(objects: Objects, value: Value) -> Iterator[Lead]:
+@remembered
+def sources(objects: Objects, value: Value) -> Iterable[Lead]:
     """Where the value may have been a step earlier, with the variables that it passed through."""
     node, shape = value.node, value.shape
     outer = shape[0] if shape else Step("")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ._arguments import passed
 from ._facts import (
@@ -25,12 +25,14 @@ from ._facts import (
     key_of,
 )
 from ._libraries import names_device
+from ._modules import remembered
 from ._objects import Function, Objects, name_of
 
 _LOOKS_FOR = {KEY: ("get", "pop", "setdefault"), ITEM: ("count", "index", "remove")}
 
 
-def uses(objects: Objects, value: Value) -> Iterator[Lead]:
+@remembered
+def uses(objects: Objects, value: Value) -> Iterable[Lead]:
     """Where the value goes next."""
     file, node = value.file, value.node
     parent = file.parent(node)

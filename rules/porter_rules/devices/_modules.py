@@ -5,14 +5,17 @@ from __future__ import annotations
 import ast
 import os
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import wraps
+from typing import Any, NamedTuple, TypeVar, cast
 
 from porter.errors import FileError
 from porter.rule import Binding, PythonFile
 
 from ._foreign import OWN_DEVICES
 from ._libraries import BUILT_ON_TORCH, Library, kind_of
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 _MOST_READERS = 12
 """How many other modules are searched for the uses of one name."""
@@ -24,6 +27,20 @@ class Definition(NamedTuple):
 
     file: PythonFile
     binding: Binding
+
+
+def remembered(method: F) -> F:
+    """Keep the results of a function whose first argument is a `Modules`: many searches cross the same ground."""
+
+    @wraps(method)
+    def recall(modules: Modules, *arguments: Hashable) -> Any:
+        key = (method, *arguments)
+        if key not in modules.answers:
+            answer = method(modules, *arguments)
+            modules.answers[key] = list(answer) if isinstance(answer, Iterator) else answer
+        return modules.answers[key]
+
+    return cast("F", recall)
 
 
 def imported_by(data: bytes) -> frozenset[str]:
@@ -38,8 +55,10 @@ class Modules:
 
     def __init__(self, home: PythonFile) -> None:
         self.home = home
+        self.answers: dict[Hashable, Any] = {}
         self._project = home.project
 
+    @remembered
     def definitions(self, file: PythonFile, node: ast.AST) -> list[Definition]:
         """Where the project gives a value to a name or to a module's attribute, past any imports."""
         if isinstance(node, ast.Name):
@@ -52,7 +71,8 @@ class Modules:
         """Whether an imported name comes from the project."""
         return dotted.startswith(".") or self._locate(file, dotted) is not None
 
-    def importers(self, file: PythonFile, name: str) -> Iterator[tuple[PythonFile, ast.expr]]:
+    @remembered
+    def importers(self, file: PythonFile, name: str) -> Iterable[tuple[PythonFile, ast.expr]]:
         """The expressions in other modules that mean the global `name` of `file`."""
         folder, module = os.path.split(os.path.splitext(file.path)[0])
         stem = re.escape(os.path.basename(folder) if module == "__init__" else module)
@@ -133,6 +153,7 @@ class Modules:
         stars = file.scopes.table(file.tree).get("*", [])
         return [found for star in stars for found in self._named(file, f"{star.imported}"[:-1] + name, hops + 1)]
 
+    @remembered
     def _locate(self, file: PythonFile, dotted: str) -> tuple[str, list[str]] | None:
         """The file of the longest leading part of `dotted` that is one of the project's modules, and the rest."""
         parts = dotted.lstrip(".").split(".")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from porter.rule import PythonFile
@@ -11,7 +11,7 @@ from porter.rule import PythonFile
 from .._vendor_tests import identifier
 from ._foreign import OWN_DEVICES
 from ._libraries import Library, kind_of, names_device, names_settings
-from ._modules import Modules, imported_by
+from ._modules import Modules, imported_by, remembered
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MOST_STEPS = 8
@@ -70,11 +70,17 @@ def is_super(node: ast.AST) -> bool:
     return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "super"
 
 
-def attributes(file: PythonFile, name: str, context: type, within: ast.AST | None = None) -> Iterator[ast.Attribute]:
+def attributes(file: PythonFile, name: str, context: type, within: ast.AST | None = None) -> list[ast.Attribute]:
     """The loads or stores of any object's attribute `name`."""
-    for node in file.nodes_with(name, within):
-        if isinstance(node, ast.Attribute) and node.attr == name and isinstance(node.ctx, context):
-            yield node
+    known = file.memo(_attributes_found)
+    if (name, within) not in known:
+        nodes = file.nodes_with(name, within)
+        known[name, within] = [node for node in nodes if isinstance(node, ast.Attribute) and node.attr == name]
+    return [node for node in known[name, within] if isinstance(node.ctx, context)]
+
+
+def _attributes_found(file: PythonFile) -> dict[tuple[str, ast.AST | None], list[ast.Attribute]]:
+    return {}
 
 
 def assigned(file: PythonFile, target: ast.AST) -> ast.expr | None:
@@ -86,6 +92,7 @@ def assigned(file: PythonFile, target: ast.AST) -> ast.expr | None:
 class Objects(Modules):
     """The project's classes and calls. An object is known by its constructor or its annotation."""
 
+    @remembered
     def callees(self, file: PythonFile, function: ast.expr) -> list[Callee]:
         """The project's functions that a call of `function` may run."""
         found = []
@@ -103,6 +110,7 @@ class Objects(Modules):
             return [method._replace(bound=_is_decorated(method, "classmethod")) for method in methods]
         return methods
 
+    @remembered
     def namesakes(self, function: ast.expr) -> list[Callee]:
         """The methods that a call on an object of unknown class may run, if the project has few of that name."""
         if not isinstance(function, ast.Attribute):
@@ -115,6 +123,7 @@ class Objects(Modules):
         ]
         return methods if len(methods) <= _MOST_NAMESAKES else []
 
+    @remembered
     def class_of(self, file: PythonFile, node: ast.expr, steps: int = 0) -> Class | None:
         """The project's class that `node` is, or is an instance of."""
         if is_self(node) or is_super(node):
@@ -126,6 +135,7 @@ class Objects(Modules):
         makers = self._makers(file, node) if steps < _MOST_STEPS else []
         return self.class_of(*makers[0], steps + 1) if len(makers) == 1 else None
 
+    @remembered
     def lineage(self, start: Class) -> list[Class]:
         """A class, and then its bases that the project defines."""
         found = [start]
@@ -136,6 +146,7 @@ class Objects(Modules):
                         found.append(Class(home, binding.node))
         return found
 
+    @remembered
     def library_of(self, file: PythonFile, node: ast.expr, steps: int = 0) -> str | None:
         """The dotted name in a library that `node` means or was made by. None for the project's own and the unknown."""
         if dotted := file.resolve(node):
@@ -168,7 +179,8 @@ class Objects(Modules):
                 library = (self.library_of(file, call.func) or "").partition(".")[0] if values else ""
                 yield from ((library, value) for value in values if library in OWN_DEVICES)
 
-    def loads(self, file: PythonFile, name: str, owner: Class | None) -> Iterator[tuple[PythonFile, ast.Attribute]]:
+    @remembered
+    def loads(self, file: PythonFile, name: str, owner: Class | None) -> Iterable[tuple[PythonFile, ast.Attribute]]:
         """The reads of attribute `name` of a class's instances, or with no class, of parsed arguments or settings."""
         for home in (file, *self.readers(file, name, foreign_only=names_device(name))):
             for node in attributes(home, name, ast.Load):

@@ -4,26 +4,28 @@ import ast
 
 from porter.rule import Edit, PythonFile
 
-from .. import _vendors
+from .._sites import is_decorated, is_ours
 from ._foreign import OWN_DEVICES
 from ._libraries import Library, kind_of
 from ._modules import imported_by
 from ._objects import Objects
 
-_KERNEL_LANGUAGES = ("triton.", "numba.", "cutlass.", "tilelang.", "warp.", "taichi.")
-_KERNEL_DECORATORS = ("jit", "njit", "kernel", "func", "prim_func")
+_KERNELS = (
+    ("numba.", "jit"),
+    ("cutlass.", ".jit"),
+    ("cutlass.", ".kernel"),
+    ("warp.", ".kernel"),
+    ("taichi.", ".kernel"),
+)
 
 
 def is_off_limits(file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` is one vendor's own code, or in a kernel, whose compiler cannot call the runtime."""
-    child = node
-    for parent in file.ancestors(node):
-        if isinstance(parent, ast.FunctionDef) and isinstance(child, ast.stmt):
-            names = (file.resolve(getattr(item, "func", item)) or "" for item in parent.decorator_list)
-            if any(name.startswith(_KERNEL_LANGUAGES) and name.endswith(_KERNEL_DECORATORS) for name in names):
-                return True
-        child = parent
-    return _vendors.keeps(file, node)
+    if not is_ours(file, node):
+        return True
+    return any(getattr(parent, "decorator_list", None) for parent in file.ancestors(node)) and any(
+        is_decorated(file, node, *decorator) for decorator in _KERNELS
+    )
 
 
 def is_no_tensor(file: PythonFile, receiver: ast.expr) -> bool:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from porter.rule import PythonFile
 
 from ._facts import ENTRY, ITEM, KEY, Fact, Kind, Lead, Step, Stored, Value, has_labels, key_of
 from ._libraries import names_device
+from ._modules import remembered
 from ._objects import Class, Function, Objects, attributes, name_of
 from ._options import read_option
 
 
-def reads(objects: Objects, stored: Value) -> Iterator[Lead]:
+@remembered
+def reads(objects: Objects, stored: Value) -> Iterable[Lead]:
     """Where the value that is put in `stored.node` comes out again."""
     file, target, shape = stored.file, stored.node, stored.shape
     option = read_option(file, target)

@@ -110,12 +110,11 @@ def _fits_a_pattern(file: PythonFile, literal: Literal, judgement: Judgement) ->
 
 
 def _is_scripted_autocast(file: PythonFile, node: ast.expr) -> bool:
-    holders = list(file.ancestors(node))
-    call = next((holder for holder in holders if isinstance(holder, ast.Call)), None)
-    if not call or not (file.resolve(call.func) or "").endswith(".autocast"):
-        return False
-    decorators = (item for holder in holders for item in getattr(holder, "decorator_list", ()))
-    return any((file.resolve(item) or "").startswith("torch.jit.script") for item in decorators)
+    from .._sites import call_taking, is_decorated
+
+    call = call_taking(file, node)
+    is_autocast = call is not None and (file.resolve(call.func) or "").endswith(".autocast")
+    return is_autocast and is_decorated(file, node, "torch.jit.script", "")
 
 
 def _is_not_ours(file: PythonFile, node: ast.expr) -> bool:
