@@ -11,7 +11,7 @@ TESTS = ("if", "elseif", "else", "ifeq", "ifneq", "ifdef", "ifndef")
 
 _QUOTED = r'"(?:\\.|[^"\\])*"'
 _COMMENTS = {
-    "cmake": rf"{_QUOTED}|\\.|(?P<comment>#?\[(?P<level>=*)\[.*?\](?P=level)\]|#[^\r\n]*)",
+    "cmake": rf"{_QUOTED}|\\.|(?P<comment>#?\[(?P<level>=*)\[.*?(?:\](?P=level)\]|\Z)|#[^\r\n]*)",
     "make": r"\\.|(?P<comment>#(?:\\\r?\n|[^\r\n])*)",
     "other": r"""\\.|"(?:\\.|[^"\\\r\n])*"|'[^'\r\n]*'|(?<![^\s;])(?P<comment>#[^\r\n]*)""",
 }

@@ -1,6 +1,6 @@
 NVCC ?= nvcc
 NVCCFLAGS = -O2 -std c++17 --expt-relaxed-constexpr \
-	-gencode arch=compute_80,code=sm_80 \
+	-gencode arch=compute_80,code=compute_80 \
 	-Xcompiler -Wall,-DBLOCK=128
 
 saxpy: saxpy.o

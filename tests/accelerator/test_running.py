@@ -21,6 +21,8 @@ def f(x):
     y = x.cuda() + torch.ones(2, device="cuda")
     return y * 2 if y.is_cuda and y.device.type == "cuda" else y
 print(f(torch.ones(2)).tolist())
+torch.distributed.init_process_group("nccl", store=torch.distributed.HashStore(), rank=0, world_size=1)
+print(torch.distributed.get_backend())
 """
 
 # Each call must give what the original gives, or raise where the original raises.
@@ -57,7 +59,7 @@ def port(tmp_path_factory):
 def test_on_the_musa_test_device(port):
     compiled = ported(COMPILED, target="accelerator")[0].decode()
     (script := port.with_name("both.py")).write_text(f"{port.read_text()}\n{compiled}")
-    first, second = musa.run(script, version=musa.NEW).stdout.splitlines()
+    first, second, backend = musa.run(script, version=musa.NEW, env={"GLOO_SOCKET_IFNAME": "lo"}).stdout.splitlines()
     results = json.loads(first)
     assert results["loss"] == pytest.approx(0.00058, abs=1e-4)
     assert results["memory"][0] > 0
@@ -74,6 +76,7 @@ def test_on_the_musa_test_device(port):
     }
     assert {key: results[key] for key in expected} == expected
     assert second == "[4.0, 4.0]"
+    assert backend == "mccl"
 
 
 def test_a_machine_with_no_accelerator_behaves_as_before(port):

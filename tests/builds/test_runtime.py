@@ -117,3 +117,18 @@ def test_musa_builds(tmp_path):
     }
     assert "dropped for mcc, which lacks them: `-gencode arch=compute_80,code=sm_80`, `--use_fast_math`" in done.stderr
     assert "`-lineinfo`" in done.stderr
+
+
+def test_paddle_gets_its_own_builder():
+    script = """
+import sys, types
+from porter_runtime import backends, build
+
+backends._current = backends.Backend("paddle")
+sys.modules["porter_runtime.paddle.build"] = types.SimpleNamespace(CUDAExtension="Paddle's")
+assert build.CUDAExtension == "Paddle's"
+assert not hasattr(build, "SyclExtension")
+assert "torch" not in sys.modules
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

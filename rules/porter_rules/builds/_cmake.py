@@ -64,7 +64,7 @@ _LANGUAGE = re.compile(r"LANGUAGE\s+\"?(CUDA)\b|(?:LANGUAGE|LANG_AND_ID):(?:\w+,
 _PACKAGE = re.compile(r"(?i:find_package)\s*\(\s*(CUDA|CUDAToolkit|(?i:cudnn|nccl|nvshmem|tensorrt|cutlass))\b([^)]*)")
 _ARGUMENT = re.compile(r'"(?:\\.|[^"\\])*"|[^\s()"]+')
 _WORD = re.compile(r'(?:\$\w*\{[^{}]*\}|[^\s;"\\<>():$])+')
-_SOURCE = re.compile(r"[^\s;\"()]*\.cu(?![\w.])")
+_SOURCE = re.compile(r"(?<![^\s;\"()])[^\s;\"()]*\.cu(?![\w.])")
 _MARK_SOURCES = (
     'file(GLOB_RECURSE CU_SOURCES_FOR_HIP "${CMAKE_SOURCE_DIR}/*.cu")\n'
     "set_source_files_properties(${CU_SOURCES_FOR_HIP} PROPERTIES LANGUAGE HIP)\n"

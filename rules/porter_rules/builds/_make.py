@@ -11,7 +11,7 @@ from ._toolchain import NVCC_ONLY, common, flags, for_statement, leftovers, rena
 _VARIABLE = r"\$[({](?:[^(){}]|[({][^(){}]*[)}])*[)}]"
 _WORD = re.compile(rf"""(?:{_VARIABLE}|"[^"\r\n]*"|'[^'\r\n]*'|\\(?![\r\n])|[^\s\\;&|()])+""")
 _ASSIGNMENT = re.compile(r"(?m)^[ \t]*(?:export\s+|override\s+)*([\w.-]+)[ \t]*[:+?!]*=[ \t]*")
-_PROGRAM = r"(?:\S*/)?(?:nvcc|hipcc|mcc)(?![\w./-])"
+_PROGRAM = r"(?:[^\s@=]*/)?(?:nvcc|hipcc|mcc)(?![\w./-])"
 _HOME = re.compile(r"\$[({](CUDA_(?:HOME|PATH|ROOT))[)}]")
 _HOMES = {"musa": "MUSA_HOME", "rocm": "ROCM_PATH"}
 _OTHER_INPUTS = (".c", ".cc", ".cpp", ".cxx", ".o")

@@ -11,8 +11,8 @@ from .. import ALL_TARGETS
 # Each module in `_packages.py` holds one of these. They are few because every file is searched for each.
 _TRIGGERS = (
     *("cuda", "cudnn", "cudf", "cuml", "cugraph", "cupy", "cutlass", "rmm", "flash", "sageattention", "xformers"),
-    *("apex", "amp_C", "transformer_engine", "bitsandbytes", "nvml", "nvi", "nvtx", "nvshmem", "GPUtil", "gpustat"),
-    *("mamba_ssm", "causal_conv1d", "_gemm", "deep_ep", "tensorrt", "modelopt"),
+    *("apex", "amp_C", "transformer_engine", "bitsandbytes", "nvml", "nvidia", "nvtx", "nvshmem", "GPUtil", "gpustat"),
+    *("mamba_ssm", "causal_conv1d", "_gemm", "deep_ep", "tensorrt", "modelopt", "nvitop"),
 )
 _IMPORTERS = ("importlib.import_module", "builtins.__import__")
 

@@ -16,7 +16,7 @@ _TOML_TOKENS = (
     r'(?m)"""[\s\S]*?"""'
     r"|'''[\s\S]*?'''"
     r"""|^[ \t]*\[\[?([\w."' -]+)\]\]?[ \t]*\r?$"""
-    r"""|("[\w.-]+"|[\w.-]+)[ \t]*="""
+    r"""|("[\w.-]+"|(?<![\w.-])[\w.-]+)[ \t]*="""
     r"""|"((?:\\.|[^"\\\n])*)"|'([^'\n]*)'|[][{}]"""
 )
 
@@ -55,7 +55,7 @@ def _pip(code: str) -> Iterator[_Entry]:
 
 def _conda(code: str) -> Iterator[_Entry]:
     for section in re.finditer(r"(?m)^dependencies:.*((?:\n(?!\w).*)*)", code):
-        for item in re.compile(r"""(?m)^\s*-\s+["']?(?:[\w./-]+::)?([^\r\n"']*[^\s"'])""").finditer(
+        for item in re.compile(r"""(?m)^[ \t]*-[ \t]+["']?(?:[\w./-]+::)?([^\r\n"']*[^\s"'])""").finditer(
             code, *section.span(1)
         ):
             yield item.span(1), ""

@@ -8,25 +8,18 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .. import ALL_TARGETS
 
+# `ncu` is part of too many words, and `cuda` is on too many lines, to be searched for bare.
+_TRIGGERS = (
+    *("nvcc", "nvidia-", "nsys", "nvprof", "ptxas", "cuobjdump", "nvdisasm", "compute-sanitizer", "dcgmi"),
+    *('"ncu', "'ncu", "/ncu", "which ncu", "/cuda", "cuda-gdb", "cuda-memcheck"),
+)
 _TAKES_PROGRAM = r"which|find_executable|join|joinpath|Path|system|popen|Popen|run|call|check_\w+|get\w*output|getenv"
 
 
 @python_rule(
     "cuda-tool",
     targets=ALL_TARGETS,
-    triggers=[
-        "nvcc",
-        "nvidia-",
-        "nsys",
-        "ncu",
-        "nvprof",
-        "ptxas",
-        "cuobjdump",
-        "nvdisasm",
-        "cuda",
-        "-sanitizer",
-        "dcgmi",
-    ],
+    triggers=_TRIGGERS,
     nodes=[ast.Constant, ast.JoinedStr],
     safety=Safety.MANUAL,
 )
@@ -47,7 +40,7 @@ def cuda_tool(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
     """
     parts = node.values if isinstance(node, ast.JoinedStr) else [node]
     text = "".join(str(part.value) if isinstance(part, ast.Constant) else "{}" for part in parts)
-    if text == "cuda" or isinstance(file.parent(node), ast.Expr):
+    if isinstance(file.parent(node), ast.Expr):
         return
     from .. import _vendors
     from ._tools import TOOL, TOOLKIT, tool, toolkit
