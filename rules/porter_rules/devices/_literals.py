@@ -73,26 +73,34 @@ def is_accelerator_type(file: PythonFile, node: ast.AST | None) -> bool:
     return False
 
 
-def respell(file: PythonFile, literal: Literal, besides: list[str], *, demand: bool = False) -> list[Edit]:
+def to_runtime(file: PythonFile, literal: Literal, besides: list[str], *, demand: bool) -> list[Edit]:
     """The edits that make a literal name the stack's device, but for the device types in `besides`.
 
     With `demand`, the new code raises where there is no card.
     """
-    runtime, is_narrowed = file.runtime, bool(besides)
-    quote = "'" if file.text(literal.text).endswith("'") else '"'
-    listed = ", ".join(quote + vendor + quote for vendor in besides)
-    device_type = f"{runtime}.gpu_type(besides=[{listed}])" if is_narrowed else f"{runtime}.DEVICE_TYPE"
-    if literal.is_bare:
-        return [file.replace(literal.node, f"{runtime}.device()" if demand and not is_narrowed else device_type)]
+    runtime = file.runtime
+    if besides:
+        quote = "'" if file.text(literal.text).endswith("'") else '"'
+        listed = ", ".join(quote + vendor + quote for vendor in besides)
+        return respell(file, literal, f"{runtime}.gpu_type(besides=[{listed}])")
+    if literal.is_bare and demand:
+        return respell(file, literal, f"{runtime}.device()")
     helper = f"{runtime}.device" if demand else f"{runtime}.card"
-    if isinstance(literal.card, int) and not is_narrowed:
+    if isinstance(literal.card, int):
         return [file.replace(literal.node, f"{helper}({literal.card})")]
-    if isinstance(literal.card, ast.expr) and not is_narrowed:
+    if literal.card:
         (start, end), (left, right) = file.span(literal.node), file.span(literal.card)
         if b"#" not in file.data[start:left] + file.data[right:end]:
             space = " " if file.data[start - 1 : start].isalnum() else ""
             return [file.replace((start, left), f"{space}{helper}("), file.replace((right, end), ")")]
-    return [file.replace(literal.text, _with_prefix(file, literal.text, device_type))]
+    return respell(file, literal, f"{runtime}.DEVICE_TYPE")
+
+
+def respell(file: PythonFile, literal: Literal, device_type: str) -> list[Edit]:
+    """The edits that put the code `device_type` in place of a literal's `cuda`."""
+    return [
+        file.replace(literal.text, device_type if literal.is_bare else _with_prefix(file, literal.text, device_type))
+    ]
 
 
 def _with_prefix(file: PythonFile, node: ast.Constant | ast.JoinedStr, device_type: str) -> str:

@@ -105,14 +105,18 @@ class Modules:
 
     def uses_torch(self) -> bool:
         """Whether any module of the project imports torch, or a library that is built on it."""
-        paths = self._project.files("python")
         return self._project.memo(
-            "devices.uses_torch", lambda: any(self._imports(path) & BUILT_ON_TORCH for path in paths)
+            "devices.uses_torch", lambda: any(self._imports(path) & BUILT_ON_TORCH for path in self._sources())
         )
+
+    def _sources(self) -> list[str]:
+        """The project's Python files, less a copy of the runtime."""
+        runtime = os.path.join(os.sep, *self.home.options.runtime_module.split("."), "")
+        return [path for path in self._project.files("python") if runtime not in path[len(self._project.root) :]]
 
     def _holding(self, word: str, pattern: str, file: PythonFile, foreign_only: bool = False) -> Iterator[PythonFile]:
         def search() -> list[str]:
-            sources = ((path, self._project.read(path) or b"") for path in self._project.files("python"))
+            sources = ((path, self._project.read(path) or b"") for path in self._sources())
             found = [path for path, data in sources if word.encode() in data and re.search(pattern.encode(), data)]
             foreign = [path for path in found if self._imports(path) & OWN_DEVICES]
             return foreign if foreign_only else list(dict.fromkeys([*foreign, *found]))
@@ -158,6 +162,8 @@ class Modules:
         """The file of the longest leading part of `dotted` that is one of the project's modules, and the rest."""
         parts = dotted.lstrip(".").split(".")
         level = len(dotted) - len(dotted.lstrip("."))
+        if f"{dotted}.".startswith(f"{self.home.options.runtime_module}."):
+            return None
         if level:
             folders = [os.path.normpath(os.path.join(file.path, *[os.pardir] * level))]
         elif parts[0] == "torch" or kind_of(dotted) not in (Library.TORCH, Library.UNKNOWN):

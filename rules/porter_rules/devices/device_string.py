@@ -94,7 +94,7 @@ def _edits(file: PythonFile, literal: Literal, judgement: Judgement) -> list[Edi
     from . import _arguments, _flow, _literals, _sites
 
     besides = sorted({*judgement.besides, *_vendors.besides(file, literal.text)})
-    edits = _literals.respell(file, literal, besides, demand=_flow.demands(file, literal))
+    edits = _literals.to_runtime(file, literal, besides, demand=_flow.demands(file, literal))
     start, end = file.span(literal.node)
     for subject in judgement.outside:
         left, right = file.span(subject)
