@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from html import unescape
 
@@ -7,7 +8,7 @@ from markdown_it import MarkdownIt
 from selenium import webdriver
 from selenium.webdriver.support.select import Select
 
-from tests.support.command import porter, read, write
+from tests.support.command import ROOT, porter, read, write
 
 HOSTILE = "</script><img src=x onerror=\"document.title='ran'\"><!--"
 NOTEBOOK = json.dumps({"cells": [{"cell_type": "code", "source": code} for code in ("import os", "toy_safe(9)")]})
@@ -82,6 +83,28 @@ def test_the_filters_narrow_the_page_and_source_stays_text(toys, browser):
     assert page.texts(".path") == ["app/io/c.py"]
     assert browser.get_log("browser") == []
     assert browser.execute_script("return performance.getEntriesByType('resource').length") == 0
+
+
+def test_the_page_of_a_real_project_agrees_with_the_command_line(tmp_path, browser):
+    """Set REPORT_FOLDER to try another project than the samples."""
+    folder = os.environ.get("REPORT_FOLDER") or ROOT / "samples"
+    porter("report", "--target", "portable", "-o", tmp_path / "report.html", cwd=folder)
+    document = json.loads(porter("apply", "--diff", "--format", "json", cwd=folder).stderr)
+    findings = document["fixed"] + document["findings"]
+    page = Page(browser, tmp_path / "report.html")
+
+    def shown_by(selector):
+        count = int(page.after_click(selector).split()[0].replace(",", "").replace("No", "0"))
+        page.find("#clear").click()
+        return count
+
+    assert shown_by('[data-kind="automatic"]') == len(document["fixed"]) > 0
+    assert shown_by('[data-kind="blocker"]') == sum(finding["blocker"] for finding in findings)
+    for rule in page.texts("#by-rule .group > :first-child")[:3]:
+        assert shown_by(f'[data-rule="{rule}"]') == sum(finding["rule"] == rule for finding in findings)
+    prefix = page.find('[data-folder$="/"]').get_attribute("data-folder")
+    assert shown_by('[data-folder$="/"]') == sum(finding["path"].startswith(prefix) for finding in findings)
+    assert browser.get_log("browser") == []
 
 
 def test_five_thousand_findings_are_built_a_screenful_at_a_time(toys, browser):
