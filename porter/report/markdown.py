@@ -60,7 +60,7 @@ def _blocks(survey: Survey) -> Iterator[str]:
 def _cause(findings: Sequence[Finding]) -> str:
     first = findings[0]
     more = f" and {len(findings) - 1:,} more" if len(findings) > 1 else ""
-    return f"{_code(place(first))}{more}: {_prose(first.message)}: {_prose(first.remedy)}"
+    return f"{_code(place(first))}{more}: {_prose(first.message)}<br>{_prose(first.remedy)}"
 
 
 def _counts(findings: Sequence[Finding]) -> list[str]:

@@ -185,7 +185,8 @@ function marked(line, other, isOld) {
     if (runs.at(-1)?.isKept === isKept) runs.at(-1).text += word;
     else runs.push({ isKept, text: word });
   }
-  return runs.map(({ isKept, text }) => (isKept ? text : element("mark", "", text)));
+  const joinsChanges = (text, index) => index > 0 && index < runs.length - 1 && /^[./:]+$/.test(text);
+  return runs.map(({ isKept, text }, index) => (isKept && !joinsChanges(text, index) ? text : element("mark", "", text)));
 }
 
 function lineView(rows, index) {
@@ -246,7 +247,8 @@ function showFiles(findings) {
       paged(view.appendChild(element("div", "diff")), makers, (make) => make(), LINES_A_PAGE);
     };
     view.addEventListener("toggle", fill);
-    view.open = room > 0;
+    const isGenerated = own[0].hunk[0].every(([mark]) => mark === "+");
+    view.open = room > 0 && !isGenerated;
     if (view.open) fill();
     return view;
   };
