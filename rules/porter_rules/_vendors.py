@@ -69,14 +69,6 @@ def besides(file: PythonFile, node: ast.AST) -> list[str]:
     return found.besides(node) if found else []
 
 
-def device_type(file: PythonFile, node: ast.AST) -> str:
-    """The code that stands for the `"cuda"` in the string at `node`."""
-    if not (others := besides(file, node)):
-        return f"{file.runtime}.DEVICE_TYPE"
-    quote = "'" if file.text(node).endswith("'") else '"'
-    return f"{file.runtime}.gpu_type(besides=[{', '.join(quote + other + quote for other in others)}])"
-
-
 def survey(file: PythonFile) -> Survey | None:
     """The file's survey, for `file.memo`. None for a file that names no other vendor, as few do."""
     text = file.data.lower()
@@ -202,7 +194,9 @@ class Survey:
                 self._narrowed += [(test, twins) for test in tests]
             elif twins:
                 self._kept.append(statement)
-                self.forks += [Fork(test, twins, statement) for test in tests if _within(test, statement)]
+                sites = (node for node in ast.walk(statement) if isinstance(node, ast.expr) and _is_cudas(node))
+                if site := next(sites, None):
+                    self.forks.append(Fork(site, twins, statement))
 
     def _fork(self, fork: Fork) -> None:
         if not any(known.node is fork.node for known in self.forks):
@@ -229,6 +223,10 @@ def _flags(nodes: list[ast.AST]) -> dict[str, list[ast.expr]]:
                 flags.setdefault(_defined_name(node), []).append(value)
     flags.pop("", None)
     return flags
+
+
+def _is_cudas(node: ast.expr) -> bool:
+    return names_cuda(node) or (isinstance(node, ast.Attribute) and node.attr in (CUDA, "is_cuda"))
 
 
 def _is_test(value: ast.expr) -> bool:

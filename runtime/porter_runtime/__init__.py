@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from ._names import DEVICE_TYPE as DEVICE_TYPE
     from ._products import bmm as bmm
     from ._products import mm as mm
+    from ._streams import CAN_PIN as CAN_PIN
+    from ._streams import pin_memory as pin_memory
     from ._streams import raw_event as raw_event
     from ._streams import raw_stream as raw_stream
     from ._streams import record_stream as record_stream
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from .errors import UnsupportedError as UnsupportedError
 
 _HOMES = {
+    "CAN_PIN": "_streams",
     "DEVICE_TYPE": "_names",
     "NoAcceleratorError": "errors",
     "UnsupportedError": "errors",
@@ -50,6 +53,7 @@ _HOMES = {
     "map_location": "_devices",
     "mm": "_products",
     "on_device": "_moves",
+    "pin_memory": "_streams",
     "raw_event": "_streams",
     "raw_stream": "_streams",
     "record_stream": "_streams",

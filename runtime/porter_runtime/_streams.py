@@ -1,10 +1,10 @@
-"""The members of streams, events and tensors that are CUDA's own."""
+"""The members of streams, events and tensors that are CUDA's own, or that need a real accelerator."""
 
 from typing import Any
 
 import torch
 
-from . import backends
+from . import _names, backends
 from ._script import scripted_as
 from .errors import MissingAttributeError
 
@@ -45,3 +45,17 @@ def record_stream(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
     if _HOST_PLAYS and isinstance(receiver, torch.Tensor):
         return None
     return receiver.record_stream(*args, **kwargs)
+
+
+CAN_PIN = not _HOST_PLAYS
+"""The `pin_memory=True` of a factory. torch can pin memory only for a real accelerator."""
+
+
+def _scripted_pin(receiver: torch.Tensor) -> torch.Tensor:
+    return receiver.clone() if _names.DEVICE_TYPE == "cpu" else receiver.pin_memory()
+
+
+@scripted_as(_scripted_pin)
+def pin_memory(receiver: Any, /) -> Any:
+    """`receiver.pin_memory()`. Like that, it copies a tensor even where there is nothing to pin it for."""
+    return receiver.clone() if _HOST_PLAYS and isinstance(receiver, torch.Tensor) else receiver.pin_memory()

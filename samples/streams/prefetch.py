@@ -26,7 +26,7 @@ class Prefetcher:
 
 
 def main():
-    batches = [torch.full((256, 256), float(number)) for number in range(1, 5)]
+    batches = [torch.full((256, 256), float(number)).pin_memory() for number in range(1, 5)]
     start, end = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
     total = torch.zeros((), device="cuda")
 

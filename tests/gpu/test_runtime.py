@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from textwrap import dedent
 
@@ -141,3 +142,18 @@ def test_the_rule_ports_the_variables_that_the_runtime_translates():
 def test_the_gates_in_the_docs_are_current():
     page = (Path(__file__).parents[2] / "docs" / "musa.md").read_text()
     assert gates.markdown() in page, "replace the table with the output of `python -m porter_runtime.gates`"
+
+
+@pytest.mark.skipif(not find_spec("paddle"), reason="PaddlePaddle is not installed")
+def test_on_paddle_what_the_rules_do_not_report_is_there(run):
+    source = f"""
+        import porter_runtime as prt
+        import pytest
+
+        for path in {sorted((_api.ON_MUSA | _api.FROM_THE_RUNTIME) - _api.NOT_ON_PADDLE)}:
+            assert "stand_ins" not in str(getattr(eval("prt.gpu." + path), "__module__", "")), path
+        graph: prt.gpu.CUDAGraph | None = None
+        with pytest.raises(prt.UnsupportedError, match="CUDAGraph` has no counterpart on paddle"):
+            prt.gpu.CUDAGraph()
+    """
+    run(source, backend="paddle")

@@ -73,6 +73,8 @@ def test_ports(before, after):
         "self.cuda_stream = s\nuse(self.cuda_stream)",
         "holder.cuda_stream = s",
         "self.record_stream(s)",
+        "loader = torch.utils.data.DataLoader(data, pin_memory=True)",
+        "x = torch.empty(1, pin_memory=False)",
         "torch.set_default_tensor_type(torch.DoubleTensor)",
         "torch.accelerator.current_accelerator()",
         "trainer.accelerator.empty_cache()",
@@ -102,6 +104,7 @@ def test_stock_accelerator_calls_are_right_for_that_target():
         ("import triton\n@triton.jit\ndef k(): return torch.cuda.device_count()", "tl.constexpr"),
         ("if torch.version.cuda is not None: go()", "even with a GPU"),
         ("v = Version(torch.version.cuda)\nif v >= Version('12.1'): go()", "versions differ"),
+        ("handle = stream.__cuda_stream__()", "prt.raw_stream"),
         ("torch._C._nccl_version()", "public API"),
     ],
 )
@@ -126,6 +129,17 @@ def test_reports(code, words):
 def test_what_is_ported_can_still_be_reported(call, words):
     [finding] = ports(f"x = torch.cuda.{call}", f"x = prt.gpu.{call}")
     assert words in finding.message
+
+
+def test_paddle_lacks_more():
+    [finding] = ports("g = torch.cuda.CUDAGraph()", "g = prt.gpu.CUDAGraph()", target="paddle")
+    assert "no counterpart on Paddle" in finding.message
+
+
+def test_a_test_that_picks_cuda_for_another_library_stays():
+    code = "import xgboost\nd = 'cuda' if torch.cuda.is_available() else {}\nxgboost.XGBClassifier(device=d)"
+    stays(code.format("'cpu'"), rule=None)
+    stays(code.format("'mps' if torch.backends.mps.is_available() else 'cpu'"), rule=None)
 
 
 def test_the_remedy_ends_the_report():

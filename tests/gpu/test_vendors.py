@@ -59,6 +59,7 @@ def test_a_picker_whose_cpu_arm_does_more_has_an_unsafe_fix():
         ("match kind:\n    case 'cuda': torch.cuda.init()\n    case 'xpu': torch.xpu.init()", 2),
         ("d = 'cuda' if torch.cuda.is_available() else 'mps' if use_mps and not args.no_mps else 'cpu'", 1),
         ("HAS_CUDA = torch.cuda.is_available()\nHAS_XPU = torch.xpu.is_available()", 1),
+        ("def cuda_device():\n    return torch.device('cuda')\ndef mps_device():\n    return torch.device('mps')", 2),
         ("use = torch.cuda.is_available()\nif use:\n    x.to('cuda')\nelif on_mps:\n    x.to('mps')", 2),
         ("from torch.cuda import is_available\nif is_available():\n    f()\nelif is_hpu():\n    g()", 2),
         ("if dist.is_nccl_available():\n    dist.init_process_group('nccl')\nelif has_hccl:\n    g()", 1),

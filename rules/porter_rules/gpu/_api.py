@@ -1,4 +1,4 @@
-"""Which names of `torch.cuda` the runtime can serve on MUSA.
+"""Which names of `torch.cuda` the runtime can serve on MUSA and on Paddle.
 
 The facts are from torch_musa 2.7.1 and the `__init__.py` of 2.13.0.post1.
 """
@@ -50,6 +50,13 @@ ON_MUSA = frozenset(_ON_MUSA.split()) | TENSOR_TYPES
 FROM_THE_RUNTIME = frozenset(_FROM_THE_RUNTIME.split())
 _SERVED = ON_MUSA | FROM_THE_RUNTIME | frozenset(_PRIVATE_ON_MUSA.split())
 
+_NOT_ON_PADDLE = """
+    CUDAGraph CUDAPluggableAllocator ExternalStream MemPool MemPoolContext can_device_access_peer
+    change_current_allocator current_blas_handle get_allocator_backend graph graph_pool_handle memory_snapshot
+    memory_stats_as_nested_dict use_mem_pool AcceleratorError amp.OptState has_half has_magma
+"""
+NOT_ON_PADDLE = frozenset((_NOT_ON_PADDLE + _PRIVATE_ON_MUSA).split())
+
 SINCE_2_13 = frozenset({"get_gencode_flags", "get_stream_from_external", "get_sync_debug_mode", "set_sync_debug_mode"})
 
 SCRIPTABLE = frozenset({"current_device", "device_count", "set_device", "synchronize"})
@@ -77,6 +84,8 @@ def canonical(path: str) -> str:
     return f"{top}.{name}" if top in ("amp", "nccl", "nvtx", "profiler") else name
 
 
-def is_served(path: str) -> bool:
-    """Whether a module, or a direct member of one, works on MUSA."""
+def is_served(path: str, stack: str) -> bool:
+    """Whether a module, or a direct member of one, works on MUSA or on Paddle."""
+    if stack == "Paddle" and canonical(path) in NOT_ON_PADDLE:
+        return False
     return path in SUBMODULES or path.endswith(("*", "__")) or canonical(path) in _SERVED

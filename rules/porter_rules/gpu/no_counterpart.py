@@ -12,7 +12,7 @@ _GUARD = 'it raises `UnsupportedError` there; guard it with `prt.DEVICE_TYPE == 
 
 @python_rule(
     "no-counterpart",
-    targets=["portable", "musa", "triton"],
+    targets=["portable", "musa", "paddle", "triton"],
     triggers=["cuda", ".gpu", "import gpu"],
     nodes=[ast.Attribute, ast.alias],
     safety=Safety.MANUAL,
@@ -32,6 +32,7 @@ def no_counterpart(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterato
     ```
 
     Streams, events and autocast inside `torch.jit.script` are reported too, since TorchScript has only CUDA's.
+    `--target paddle` reports what Paddle lacks, which includes graphs and memory pools.
     """
     if isinstance(node, ast.Attribute) and not _may_be_a_member(node):
         return
@@ -67,10 +68,11 @@ def _missing_member(node: ast.Attribute | ast.alias, file: PythonFile) -> tuple[
     module = (path or "").rpartition(".")[0]
     if path is None or (module and module not in _api.SUBMODULES and isinstance(node, ast.Attribute)):
         return None
-    if path in _api.SINCE_2_13:
+    stack = "Paddle" if file.target == "paddle" else "MUSA"
+    if path in _api.SINCE_2_13 and stack == "MUSA":
         return f"`torch.cuda.{path}` has no counterpart on torch_musa below 2.13", _GUARD
-    if (module and module not in _api.SUBMODULES) or not _api.is_served(path):
-        return f"`torch.cuda.{path}` has no counterpart on MUSA", _GUARD
+    if (module and module not in _api.SUBMODULES) or not _api.is_served(path, stack):
+        return f"`torch.cuda.{path}` has no counterpart on {stack}", _GUARD
     is_scriptable = path in _api.SUBMODULES or _api.canonical(path) in _api.SCRIPTABLE
     if not is_scriptable and _sites.is_decorated(file, node, "torch.jit.script", ""):
         return f"TorchScript has `torch.cuda.{path}` for CUDA alone", "move it out of the scripted function"
@@ -81,7 +83,7 @@ def _missing_property(node: ast.Attribute, file: PythonFile) -> tuple[str, str] 
     from . import _api
 
     source = node.value.func if isinstance(node.value, ast.Call) else None
-    if source is None or _api.member(file, source) != "get_device_properties":
+    if source is None or file.target == "paddle" or _api.member(file, source) != "get_device_properties":
         return None
     return _about_property(node.attr)
 
@@ -100,7 +102,11 @@ def _properties_in_variables(function: ast.Attribute, file: PythonFile) -> Itera
 
     call = _sites.called(file, function)
     statement = file.parent(call) if call else None
-    if not isinstance(statement, ast.Assign) or not isinstance(variable := statement.targets[0], ast.Name):
+    if (
+        file.target == "paddle"
+        or not isinstance(statement, ast.Assign)
+        or not isinstance(variable := statement.targets[0], ast.Name)
+    ):
         return
     for read in _sites.reads(file, variable, variable.id):
         use = file.parent(read)

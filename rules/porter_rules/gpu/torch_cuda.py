@@ -51,7 +51,7 @@ def torch_cuda(node: ast.Attribute | ast.Name | ast.alias | ast.Call, file: Pyth
 def _attribute(node: ast.Attribute, file: PythonFile) -> Iterator[Finding]:
     from .. import _sites, _twins, _vendors
 
-    if _vendors.keeps(file, node):
+    if _vendors.keeps(file, node) or _asks_for_another_library(node, file):
         return
     if not isinstance(node.ctx, ast.Load):
         yield file.report(node, "this replaces `torch.cuda`, which ported code no longer reads", "remove the patch")
@@ -61,6 +61,14 @@ def _attribute(node: ast.Attribute, file: PythonFile) -> Iterator[Finding]:
         yield file.report(node, "a Triton kernel cannot call the runtime", "pass the value in as a `tl.constexpr`")
     else:
         yield from _twins.redirect(file, node, "torch.cuda", "gpu", _MESSAGE)
+
+
+def _asks_for_another_library(node: ast.Attribute, file: PythonFile) -> bool:
+    if getattr(file.parent(node), "attr", "") not in ("is_available", "device_count"):
+        return False
+    from ..devices._flow import picks_for_another_library
+
+    return picks_for_another_library(file, node)
 
 
 def _imported(node: ast.Name | ast.alias, file: PythonFile) -> Iterator[Finding]:

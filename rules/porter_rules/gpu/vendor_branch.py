@@ -66,10 +66,16 @@ def vendor_branch(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     from .. import _vendors
 
     survey = file.memo(_vendors.survey) if b"torch" in file.data else None
-    for fork in survey.forks if survey else ():
+    if survey is None or not survey.forks:
+        return
+    from ..devices._flow import picks_for_another_library
+
+    for fork in survey.forks:
         if "musa" in fork.rivals or any(
             _asks_the_runtime(node, file) for node in (*fork.otherwise, *_start(fork, file))
         ):
+            continue
+        if picks_for_another_library(file, fork.node):
             continue
         message = f"this tells CUDA from {', '.join(sorted(fork.rivals))}, and has no arm for another stack"
         fallback = _fallback(fork, file)

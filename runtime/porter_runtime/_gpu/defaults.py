@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -178,6 +179,7 @@ _OWN: dict[str, Any] = {
     "get_arch_list": list,
     "get_device_capability": lambda device=None: (0, 0),
     "get_device_name": lambda device=None: stack.TYPE,
+    "get_device_properties": lambda device: SimpleNamespace(name=stack.TYPE, major=0, minor=0),
     "get_rng_state_all": lambda: [generator.get_state() for generator in _Generators()],
     "ipc_collect": _nothing,
     "is_bf16_supported": lambda including_emulation=True: _supports(torch.bfloat16),

@@ -16,6 +16,8 @@ from . import adapters, defaults, stack, stand_ins
 _CUDA = vars(torch.cuda).get("_original_cuda", torch.cuda)
 # Submodules that only regroup names of the package.
 _REGROUPINGS = ("_utils", "graphs", "memory", "random", "streams")
+# Paddle's `torch.cuda` lacks these, and code names them in annotations, which run on import.
+_CLASSES = ("CUDAGraph", "CUDAPluggableAllocator", "ExternalStream", "MemPool")
 _OWN_MODULES = {
     "amp": "amp",
     "amp.autocast_mode": "amp",
@@ -41,6 +43,8 @@ def _find(name: str, public_module: str) -> Any:
 
 def _cudas(module: Any, name: str) -> Any:
     """What this torch itself has under a name, which tells what kind of stand-in it needs."""
+    if stack.BACKEND.name == "paddle" and name in _CLASSES:
+        return object
     try:
         return member(module, name)
     except ImportError:
