@@ -48,6 +48,10 @@ def is_autocast_enabled(device_type: str = "cuda") -> bool:
     return bool(_active) and _active[-1].enabled and device_type != "cpu"
 
 
+def is_autocast_cpu_enabled() -> bool:
+    return is_autocast_enabled("cpu")
+
+
 def is_autocast_available(device_type: str) -> bool:
     return device_type != "cpu" and places.ACCELERATOR is not None
 

@@ -90,7 +90,7 @@ _DYNAMO = {
     **_named(_hint, "cudagraph_mark_step_begin graph_break mark_dynamic mark_static maybe_mark_dynamic reset"),
 }
 _MEMBERS: dict[str, dict[str, Any]] = {
-    "torch": {"compile": compile, "_assert": _assert, "_check": _check},
+    "torch": {"compile": compile, "_assert": _assert, "_assert_async": _assert, "_check": _check},
     "torch.compiler": {**_DYNAMO, "compile": compile},
     "torch._dynamo": {**_DYNAMO, "config": SimpleNamespace()},
     "torch._inductor.config": {},

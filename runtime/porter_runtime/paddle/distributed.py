@@ -19,9 +19,9 @@ from .tensors.core import write
 __all__ = """
     Backend ProcessGroup ReduceOp Work all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all
     all_to_all_single barrier broadcast broadcast_object_list destroy_process_group gather gather_object get_backend
-    get_global_rank get_process_group_ranks get_rank get_world_size group init_process_group is_available
-    is_gloo_available is_initialized is_nccl_available new_group recv reduce reduce_scatter reduce_scatter_tensor scatter
-    send
+    get_default_backend_for_device get_global_rank get_group_rank get_process_group_ranks get_rank get_world_size group
+    init_process_group is_available is_gloo_available is_initialized is_nccl_available new_group reduce reduce_scatter
+    reduce_scatter_tensor scatter
 """.split()
 
 Tensor = Any
@@ -159,6 +159,14 @@ def get_global_rank(group: ProcessGroup, group_rank: int) -> int:
     return group.ranks[group_rank]
 
 
+def get_group_rank(group: ProcessGroup, global_rank: int) -> int:
+    return group.ranks.index(global_rank)
+
+
+def get_default_backend_for_device(device: Any) -> str:
+    return "gloo" if places.device(device).type == "cpu" else "nccl"
+
+
 def _done(async_op: bool) -> Work | None:
     return Work() if async_op else None
 
@@ -274,16 +282,6 @@ def all_to_all(output_tensor_list: Any, input_tensor_list: Any, group: Any = Non
     for target, part in zip(output_tensor_list, paddle.split(received, sizes[0]), strict=True):
         _store(target, part)
     return _done(async_op)
-
-
-def send(tensor: Tensor, dst: int, group: Any = None) -> None:
-    native.send(_flat(tensor), dst, resolved(group).native)
-
-
-def recv(tensor: Tensor, src: int, group: Any = None) -> int:
-    native.recv(received := _flat(tensor), src, resolved(group).native)
-    _store(tensor, received)
-    return src
 
 
 def _gathered_objects(value: Any, group: Any) -> list[Any]:

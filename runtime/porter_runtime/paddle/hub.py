@@ -12,14 +12,18 @@ from urllib.request import urlopen
 
 from .serialization import load
 
-__all__ = ["HASH_REGEX", "download_url_to_file", "get_dir", "load_state_dict_from_url", "urlparse"]
+__all__ = ["HASH_REGEX", "_get_torch_home", "download_url_to_file", "get_dir", "load_state_dict_from_url", "urlparse"]
 
 HASH_REGEX = re.compile(r"-([a-f0-9]*)\.")
 
 
-def get_dir() -> str:
+def _get_torch_home() -> str:
     home = os.environ.get("TORCH_HOME") or os.path.join(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "torch")
-    return os.path.join(os.path.expanduser(home), "hub")
+    return os.path.expanduser(home)
+
+
+def get_dir() -> str:
+    return os.path.join(_get_torch_home(), "hub")
 
 
 def download_url_to_file(url: str, dst: str, hash_prefix: str | None = None, progress: bool = True) -> None:

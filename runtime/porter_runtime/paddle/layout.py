@@ -30,7 +30,7 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
         "compiler",
         "serialization",
         f"{_GRAD_MODES} is_inference_mode_enabled",
-        "amp:autocast get_autocast_dtype get_autocast_gpu_dtype is_autocast_enabled",
+        "amp:GradScaler autocast get_autocast_dtype get_autocast_gpu_dtype is_autocast_cpu_enabled is_autocast_enabled",
         "functional.activations:celu celu_ hardshrink prelu relu relu_ rrelu selu selu_ threshold threshold_",
         "functional.linear:bilinear conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d",
         "functional.normalization:cosine_similarity group_norm layer_norm pairwise_distance pdist rms_norm",
@@ -44,7 +44,8 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     ),
     "torch.accelerator": (
         "settings",
-        "cuda:device_count is_available synchronize current_device_index=current_device set_device_index=set_device",
+        "cuda:device_count is_available synchronize",
+        "cuda:current_device_index=current_device device_index=device set_device_index=set_device",
     ),
     "torch.amp": (_AMP, "amp:GradScaler autocast is_autocast_available"),
     "torch.amp.autocast_mode": (_AMP, "amp:autocast is_autocast_available"),
@@ -56,7 +57,8 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.autograd.profiler": ("profiler",),
     "torch.cuda": ("cuda",),
     "torch.cuda.amp": _CARD_AMP,
-    "torch.distributed": ("distributed",),
+    "torch.distributed": ("distributed", "transfers"),
+    "torch.distributed.distributed_c10d": ("distributed", "transfers"),
     **{
         f"torch.distributions{name}": ("distributions",)
         for name in ("", ".bernoulli", ".categorical", ".distribution", ".independent", ".kl", ".normal", ".uniform")
@@ -72,7 +74,7 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
         f"torch.nn.modules.{name}": _LAYERS
         for name in """
             activation container distance dropout flatten fold module normalization padding pixelshuffle pooling rnn
-            sparse transformer upsampling
+            sparse upsampling
         """.split()
     },
     "torch.nn.modules.batchnorm": (*_LAYERS, "nn.normalization:_BatchNorm _NormBase"),
@@ -80,14 +82,16 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.nn.modules.instancenorm": (*_LAYERS, "nn.normalization:_InstanceNorm"),
     "torch.nn.modules.linear": (*_LAYERS, "nn.linear:NonDynamicallyQuantizableLinear"),
     "torch.nn.modules.loss": (*_LAYERS, "nn.stateless:_Loss _WeightedLoss"),
+    "torch.nn.modules.transformer": (*_LAYERS, "nn.transformer:_get_activation_fn _get_clones"),
     "torch.nn.modules.utils": ("nn.conv:_ntuple _pair _quadruple _single _triple",),
     "torch.nn.parallel": _PARALLEL,
     "torch.nn.parallel.distributed": _PARALLEL,
     "torch.nn.parameter": ("nn.parameter",),
-    "torch.nn.utils": ("nn.gradients", "nn.reparametrize"),
+    "torch.nn.utils": ("nn.fusion", "nn.gradients", "nn.reparametrize"),
     "torch.nn.utils.clip_grad": ("nn.gradients",),
     "torch.nn.utils.parametrizations": ("nn.parametrize:spectral_norm weight_norm",),
     "torch.nn.utils.parametrize": ("nn.parametrize:is_parametrized register_parametrization remove_parametrizations",),
+    "torch.nn.utils.fusion": ("nn.fusion",),
     "torch.nn.utils.rnn": ("nn.packing",),
     "torch.optim": ("optim.algorithms", "optim.lbfgs", "optim.optimizer:Optimizer"),
     **{f"torch.optim.{name}": ("optim.algorithms",) for name in ("adagrad", "adam", "adamw", "rmsprop", "sgd")},
@@ -96,11 +100,12 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.optim.swa_utils": ("optim.averaging",),
     "torch.profiler": ("profiler",),
     "torch.random": ("rng", "autograd:fork_rng"),
-    "torch.serialization": ("serialization:add_safe_globals load save",),
+    "torch.serialization": ("serialization:add_safe_globals load safe_globals save",),
     "torch.utils.checkpoint": ("checkpoint",),
     "torch.utils.cpp_extension": ("build",),
     "torch.utils.data": _DATA,
     **{f"torch.utils.data.{name}": _DATA for name in ("dataloader", "dataset", "distributed", "sampler")},
+    "torch.utils.dlpack": ("settings",),
     "torch.utils.hooks": ("nn.hooks",),
     "torch.utils.model_zoo": ("hub:load_url=load_state_dict_from_url",),
     **{

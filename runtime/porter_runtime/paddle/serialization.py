@@ -6,8 +6,8 @@ import os
 import pickle
 import zipfile
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from typing import IO, Any, ClassVar
@@ -136,6 +136,17 @@ def add_safe_globals(safe_globals: Iterable[Any]) -> None:
     )
 
 
+@contextmanager
+def safe_globals(safe_globals: Iterable[Any]) -> Iterator[None]:
+    """`add_safe_globals`, for one block."""
+    before = set(_safe)
+    add_safe_globals(safe_globals)
+    try:
+        yield
+    finally:
+        _safe.intersection_update(before)
+
+
 class _Unpickler(pickle.Unpickler):
     def __init__(
         self, file: IO[bytes], read: Callable[[str, Any, int], Any], map_location: Any, restricted: bool, **options: Any
@@ -145,14 +156,14 @@ class _Unpickler(pickle.Unpickler):
         self.storages: dict[str, _Storage] = {}
 
     def find_class(self, module: str, name: str) -> Any:
+        if module.startswith("torch.nn.") and hasattr(source := import_module(module), name):
+            module, name = (found := getattr(source, name)).__module__, found.__qualname__
         path = f"{_compat_pickle.IMPORT_MAPPING.get(module, module)}.{name}"
         if self._restricted and path not in _safe:
             raise pickle.UnpicklingError(
                 f"Weights only load failed: {path} is not an allowed global. If you trust the file, pass "
                 "`weights_only=False`, or allow it with `torch.serialization.add_safe_globals`."
             )
-        if module.startswith("torch.nn.modules.") and hasattr(layers := import_module("torch.nn"), name):
-            return getattr(layers, name)
         return super().find_class(module, name)
 
     def persistent_load(self, saved: Any) -> Any:

@@ -100,8 +100,10 @@ _MEMBERS: dict[str, dict[str, Any]] = {
             "highest",
             lambda level: setattr(_matmul, "allow_tf32", level != "highest"),
         ),
+        **_remembered("get_num_interop_threads", "set_num_interop_threads", 1),
         **_remembered("get_num_threads", "set_num_threads", os.cpu_count(), paddle.base.core.set_num_threads),
     },
+    "torch.utils.dlpack": {"from_dlpack": paddle.from_dlpack, "to_dlpack": paddle.to_dlpack},
     "torch.torch_version": {"TorchVersion": TorchVersion},
     "torch.version": {
         "__version__": _VERSION,

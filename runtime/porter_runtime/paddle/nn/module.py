@@ -93,10 +93,14 @@ class Module(Stateful):
 
     register_module = add_module
 
+    def __getstate__(self) -> dict[str, Any]:
+        # `torch.load` would refuse the classes of Paddle's helpers.
+        return {name: value for name, value in vars(self).items() if name not in ("_helper", "_op_recorder")}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
+        Module.__init__(self)
         if "_modules" in state:
             # Pickled by torch itself.
-            Module.__init__(self)
             state = {**state, "_sub_layers": state["_modules"]}
             state["_non_persistable_buffer_names_set"] = state.get("_non_persistent_buffers_set", set())
         self.__dict__.update(state)

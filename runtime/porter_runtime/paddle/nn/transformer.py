@@ -93,6 +93,16 @@ class MultiheadAttention(Module):
         return result.swapaxes(0, 1) if swap else result, weights
 
 
+def _get_activation_fn(activation: str) -> Any:
+    if activation not in ("relu", "gelu"):
+        raise RuntimeError(f"activation should be relu/gelu, not {activation}")
+    return getattr(activations, activation)
+
+
+def _get_clones(module: Module, N: int) -> ModuleList:
+    return ModuleList(deepcopy(module) for _ in range(N))
+
+
 class _Block(Module):
     """Attention layers and then a feed-forward layer, each with a residual connection, a norm and a dropout."""
 
@@ -124,10 +134,8 @@ class _Block(Module):
             self.add_module(f"norm{number}", LayerNorm(d_model, layer_norm_eps, **common))
         for number in numbers:
             self.add_module(f"dropout{number}", LAYERS["Dropout"](dropout))
-        if isinstance(activation, str) and activation not in ("relu", "gelu"):
-            raise RuntimeError(f"activation should be relu/gelu, not {activation}")
         self.norm_first = norm_first
-        self.activation = getattr(activations, activation) if isinstance(activation, str) else activation
+        self.activation = _get_activation_fn(activation) if isinstance(activation, str) else activation
 
     def _residual(self, x: Tensor, norm: Any, branch: Callable[[Tensor], Tensor]) -> Tensor:
         return x + branch(norm(x)) if self.norm_first else norm(x + branch(x))
@@ -180,7 +188,7 @@ class TransformerDecoderLayer(_Block):
 class _Stack(Module):
     def __init__(self, layer: Module, num_layers: int, norm: Any) -> None:
         super().__init__()
-        self.layers = ModuleList(deepcopy(layer) for _ in range(num_layers))
+        self.layers = _get_clones(layer, num_layers)
         self.num_layers, self.norm = num_layers, norm
 
     def _through(self, x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
