@@ -12,9 +12,16 @@ from ._script import scripted_as
 
 _TYPE = _names.DEVICE_TYPE
 _NATIVE = backends.current().name == "cuda"
-_PLAIN = (torch.Tensor, torch.nn.Parameter)
-_INSTALLED = ("site-packages", "dist-packages")
 _PADDLE = backends.current().name == "paddle"
+_INSTALLED = ("site-packages", "dist-packages")
+
+# The quick paths. A ready device spares torch the parsing of a string, and a flag spares it the making of one.
+_PLAIN = () if _PADDLE else (torch.Tensor, torch.nn.Parameter)
+_CURRENT = None if _PADDLE else torch.device(_TYPE)
+_CARDS = {} if _PADDLE else {index: torch.device(card(index)) for index in range(16)}
+# Only torch's own flags: a plug-in's `is_musa` is a Python property, which `torch.compile` cannot trace.
+_FLAG = f"is_{_TYPE}" if inspect.isgetsetdescriptor(getattr(torch.Tensor, f"is_{_TYPE}", None)) else ""
+
 if _PADDLE:
     from . import compat
 
@@ -31,12 +38,21 @@ def _scripted_test(tensor: torch.Tensor) -> bool:
 def to_device(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
     """`receiver.cuda(...)` on this stack. An object that is not torch's gets its own method."""
     if _NATIVE:
-        if isinstance(receiver, (torch.Tensor, torch.nn.Module)):
-            require()
-        return receiver.cuda(*args, **kwargs) if args or kwargs else receiver.cuda()
-    if type(receiver) in _PLAIN or _only_knows_cuda(receiver):
-        return _move(receiver, *args, **kwargs)
-    return receiver.cuda(*args, **kwargs)
+        try:
+            return receiver.cuda(*args, **kwargs) if args or kwargs else receiver.cuda()
+        except (AssertionError, RuntimeError):
+            if isinstance(receiver, torch.Tensor | torch.nn.Module):
+                require()
+            raise
+    if type(receiver) in _PLAIN:
+        require()
+        if not args and not kwargs:
+            return receiver.to(_CURRENT)
+        if len(args) == 1 and type(args[0]) is int and args[0] in _CARDS:
+            return receiver.to(_CARDS[args[0]], **kwargs)
+    elif not _only_knows_cuda(receiver):
+        return receiver.cuda(*args, **kwargs)
+    return _move(receiver, *args, **kwargs)
 
 
 def _only_knows_cuda(receiver: Any) -> bool:
@@ -75,6 +91,8 @@ def on_device(receiver: Any) -> Any:
     """`receiver.is_cuda` on this stack. An object that is not torch's answers for itself."""
     if _NATIVE:
         return receiver.is_cuda
+    if _FLAG and type(receiver) in _PLAIN:
+        return getattr(receiver, _FLAG)
     if isinstance(receiver, torch.Tensor):
         return receiver.device.type == _TYPE
     if _is_torchs(receiver) and not isinstance(receiver, torch.nn.Module):

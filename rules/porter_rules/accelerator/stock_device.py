@@ -49,5 +49,4 @@ def stock_device(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterat
         return
     if found := _context.plain_fix(device_string, node, file):
         kind = _context.device_type(file, node, may_raise=_flow.demands(file, literal))
-        text = kind if literal.is_bare else _literals._with_prefix(file, literal.text, kind)
-        yield file.fix(literal.node, found.message, file.replace(literal.text, text))
+        yield file.fix(literal.node, found.message, _literals.respell(file, literal, kind))

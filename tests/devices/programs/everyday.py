@@ -23,7 +23,7 @@ def compiled_before_any_other_use():
 
     @torch.compile(fullgraph=True, backend=backend)
     def step(x, name):
-        y = x.cuda() + torch.ones(2, device="cuda") + x.to("cuda:0") + x.to(torch.device(name))
+        y = x.cuda() + torch.ones(2, device="cuda") + x.to("cuda:0") + x.cuda(0) + x.to(torch.device(name))
         return y, y.is_cuda and y.device.type == "cuda"
 
     step(torch.ones(2), "cuda")
