@@ -55,6 +55,11 @@ def test_rewrites(before, after):
     assert not assert_ports(inside(before), inside(after), **CASE)
 
 
+def test_flags_that_guard_each_other():
+    before = inside("a = TEST\nif a:\n    b = TEST\nif b:\n    a = TEST").replace("TEST", "torch.cuda.is_available()")
+    assert not assert_ports(before, before.replace(".cuda.", ".accelerator."), **CASE)
+
+
 def test_an_import_goes_with_its_uses():
     before = "import torch\nfrom torch.cuda import synchronize as wait, current_device\nwait(current_device())\n"
     after = "import torch\ntorch.accelerator.synchronize(torch.accelerator.current_device_index())\n"

@@ -31,6 +31,11 @@ MARK = (
             "list(APPEND F\n  -O3\n  -DA\n)\n",
         ),
         ('set(F -O3 -gencode "arch=x" -Xcompiler "-fPIC")\n', 'set(F -O3 "-fPIC")\n'),
+        (
+            'add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fPIC,-DA>")\n',
+            'add_compile_options("$<$<COMPILE_LANGUAGE:HIP>:-fPIC;-DA>")\n',
+        ),
+        ('set(F "${F} -Xcompiler=-fPIC,-DA")\n', 'set(F "${F} -fPIC -DA")\n'),
         ("if(A)\n  add_library(a a.cu)\nendif()\n", MARK + "if(A)\n  add_library(a a.cu)\nendif()\n"),
         (
             "set_source_files_properties(a.cu PROPERTIES LANGUAGE CUDA)\n",
@@ -59,6 +64,8 @@ def test_cmake_for_musa_reports_the_language():
     [
         ("set(CMAKE_CUDA_ARCHITECTURES 80)\n", "CMAKE_HIP_ARCHITECTURES"),
         ("find_package(CUDA)\n", "FindCUDA"),
+        ("set(F \"--compiler-options '-fPIC -DA'\")\n", "--compiler-options"),
+        ('set(F "-Xcompiler \\"-fPIC -DA\\"")\n', "-Xcompiler"),
         ("target_link_libraries(a cudnn)\n", "no plain twin"),
         ('string(REPLACE "-lineinfo" "" A "${A}")\n', "-lineinfo"),
         ("if(EXISTS /usr/local/cuda)\nendif()\n", "by hand"),
@@ -104,6 +111,7 @@ def test_makefiles(target, before, after):
         ("a: a.cu $(OBJECTS)\n\t$(NVCC) -c $^\n", "-x musa"),
         ("a: a.o\n\t$(NVCC) $^ -o $@\n", "-lmusart"),
         ("F = $(foreach a,$(ARCHS),-gencode arch=compute_$a,code=sm_$a)\n", "-gencode"),
+        ("NVCCFLAGS = -Xcompiler $(subst a,b,$(CFLAGS))\n", "-Xcompiler"),
         ("NVCCFLAGS = -fatbin\n", "-fatbin"),
     ],
 )

@@ -1,6 +1,6 @@
 import pytest
 
-from porter.testing import assert_ports, assert_reports, assert_unchanged
+from porter.testing import assert_ports, assert_reports, assert_unchanged, port_tree
 
 API = {"rule": "extension-api"}
 FLAGS = {"rule": "nvcc-flags"}
@@ -146,3 +146,11 @@ def test_packaged_sources():
     assert_reports("[options.package_data]\nops =\n    *.cu\n\n[flake8]\nexclude = *.h\n", "*.h", filename="setup.cfg")
     assert_unchanged("setup(package_data={'ops': ['*.cu', '*.h']})\n")
     assert_unchanged("setup(package_data={'ops': ['*.json', 'a.cubin']})\n")
+
+
+def test_a_vendored_runtime_is_reported_as_needed_before_the_build(tmp_path):
+    (tmp_path / "pyproject.toml").write_text('[tool.porter]\nruntime-module = "ops._prt"\n')
+    (tmp_path / "setup.py").write_text("from torch.utils.cpp_extension import CUDAExtension\nsetup(name='ops')\n")
+    [finding] = port_tree(tmp_path).remaining
+    assert (tmp_path / "setup.py").read_text().startswith("from ops._prt.build import CUDAExtension\n")
+    assert "`ops._prt` before the project is built" in finding.message

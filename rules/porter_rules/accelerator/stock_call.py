@@ -78,26 +78,28 @@ def _imported(alias: ast.alias, file: PythonFile) -> Iterator[Finding]:
 
 
 def _guards_cuda(file: PythonFile, use: ast.expr) -> bool:
-    from ..devices._literals import read
+    """Whether some of the code that depends on a test will still need CUDA after the port."""
+    from .._sites import called
     from ._context import guarded_by
+
+    test: ast.expr = called(file, use) or use
+    if isinstance(comparison := file.parent(test), ast.Compare):
+        test = comparison
+    return any(_stays_cuda(file, node) for top in guarded_by(file, test) for node in file.walk(top))
+
+
+def _stays_cuda(file: PythonFile, node: ast.AST) -> bool:
+    from .._sites import called
+    from ..devices._literals import read
+    from ._calls import respell, whole
     from .stock_device import stock_device
     from .stock_method import stock_method
 
-    test = file.parent(use)
-    while isinstance(parent := file.parent(test) if test else None, ast.Compare):
-        test = parent
-    for node in (
-        (node for top in guarded_by(file, test) for node in file.walk(top)) if isinstance(test, ast.expr) else ()
-    ):
-        if isinstance(node, ast.Attribute | ast.Name) and _is_torch_cuda(file, node):
-            is_fixed = _respell(file, node) is not None
-        elif isinstance(node, ast.Attribute) and node.attr == "cuda" and getattr(file.parent(node), "func", 0) is node:
-            is_fixed = any(finding.safety is Safety.SAFE for finding in stock_method.check(node, file))
-        else:
-            is_fixed = not read(file, node) or any(stock_device.check(node, file))
-        if not is_fixed:
-            return True
-    return False
+    if isinstance(node, ast.Attribute | ast.Name) and _is_torch_cuda(file, node):
+        return respell(file, whole(file, node)) is None
+    if isinstance(node, ast.Attribute) and node.attr == "cuda" and called(file, node):
+        return not any(finding.safety is Safety.SAFE for finding in stock_method.check(node, file))
+    return read(file, node) is not None and not any(each.edits for each in stock_device.check(node, file))
 
 
 def _is_torch_cuda(file: PythonFile, node: ast.Attribute | ast.Name) -> bool:

@@ -144,7 +144,10 @@ def _options(file: SourceFile, code: str, command: Statement) -> Iterator[Findin
     text = code[command.start : command.end]
     is_for_device = NVCC_ONLY.search(text) or re.search(r"(?:CUDA|NVCC)_FLAGS|COMPILE_LANGUAGE:CUDA", text)
     if is_for_device and re.match(_TAKES_FLAGS, text):
-        yield from flags(file, list(_WORD.finditer(code, command.start, command.end)))
+        # Flags are either one string, as in CMAKE_CUDA_FLAGS, or a list.
+        arguments = _ARGUMENT.findall(text)
+        is_string = re.search(r"CMAKE_\w+_FLAGS", text) or any(re.search(r"\s-|-\S*\s", each) for each in arguments)
+        yield from flags(file, list(_WORD.finditer(code, command.start, command.end)), " " if is_string else ";")
 
 
 def _sources(file: SourceFile, command: Statement, span: tuple[int, int]) -> Finding:

@@ -31,6 +31,7 @@ LIBRARY = (
     r"|nvjpeg|nvToolsExt|nvJitLink|nvidia-ml|nvinfer|nvshmem(?:_host|_device)?|c10_cuda|torch_cuda)(?:_static)?"
 )
 _LIBRARY = re.compile(rf"(?<![\w-])-l({LIBRARY})(?![\w-])")
+_OPAQUE = re.compile(r'\\"|\$[({][^)}]*[\s,]')
 _COMPILER = re.compile(r"(?:(?<=bin/)|(?<![\w.$({/-]))nvcc(?![\w./-])")
 
 NAMED = "give each vendor an arm of its own; `--target musa` or `rocm` with `--diff` shows most of its lines"
@@ -65,13 +66,13 @@ def is_named(file: SourceFile) -> bool:
     return file.target in COMPILERS
 
 
-def flags(file: SourceFile, words: Sequence[re.Match[str]]) -> Iterator[Finding]:
-    """Respell or drop nvcc's options among the words of one command."""
+def flags(file: SourceFile, words: Sequence[re.Match[str]], gap: str = " ") -> Iterator[Finding]:
+    """Respell or drop nvcc's options among the words of one command. `gap` goes between new flags."""
     texts = [word[0] for word in words]
     for start, stop, new in _FLAGS.changes(texts, file.target if is_named(file) else "rocm"):
         span, old = (words[start].start(), words[stop - 1].end()), " ".join(texts[start:stop])
-        # `common` has the libraries.
-        if _LIBRARY.fullmatch(old):
+        # `common` has the libraries, and `leftovers` reports a value that cannot be taken apart.
+        if _LIBRARY.fullmatch(old) or old.count("'") % 2 or (new and _OPAQUE.search(file.text(span))):
             continue
         if not is_named(file):
             yield file.report(span, f"`{old}` is an option of nvcc's alone", NAMED)
@@ -82,17 +83,17 @@ def flags(file: SourceFile, words: Sequence[re.Match[str]]) -> Iterator[Finding]
         )
         if re.split("[= ]", old.lstrip("-"))[0] in _FLAGS.ARCHITECTURE:
             message += f"; name the card with `{ARCHITECTURES[file.target]}` or the like"
-        yield file.fix(span, message, _respell(file, words[start:stop], new))
+        yield file.fix(span, message, _respell(file, words[start:stop], gap.join(new)))
 
 
-def _respell(file: SourceFile, words: Sequence[re.Match[str]], new: list[str]) -> list[Edit]:
+def _respell(file: SourceFile, words: Sequence[re.Match[str]], new: str) -> list[Edit]:
     """Word by word where a quote or a comment stands between an option and its value."""
     whole = words[0].start(), words[-1].end()
     if not new and re.fullmatch(r'[^"#]*(?:" +"[^"#]*)?', file.text(whole)):
         return [_without(file, *whole)]
     edits = [_without(file, *word.span()) for word in (words[:-1] if new else words)]
     if new:
-        edits.append(Edit(*words[-1].span(), " ".join(new).encode("latin-1")))
+        edits.append(Edit(*words[-1].span(), new.encode("latin-1")))
     return edits
 
 

@@ -10,7 +10,9 @@ from .. import RUNTIME_TARGETS
 from ._pyproject import REMEDY, RUNTIME, beside, build_requires, lists_runtime
 
 
-@python_rule("build-requirement", targets=RUNTIME_TARGETS, triggers=[RUNTIME], nodes=[ast.Module], safety=Safety.MANUAL)
+@python_rule(
+    "build-requirement", targets=RUNTIME_TARGETS, triggers=[RUNTIME, "setup("], nodes=[ast.Module], safety=Safety.MANUAL
+)
 def build_requirement(node: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """Reports a `setup.py` that imports the runtime, until `pyproject.toml` lists it as a build requirement.
 
@@ -26,13 +28,21 @@ def build_requirement(node: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """
     if os.path.basename(file.path) != "setup.py":
         return
+    runtime = file.options.runtime_module
+    site = next((each for each in file.walk(node) if _imports(each, runtime)), None)
+    if site is None:
+        return
+    if runtime != RUNTIME:
+        remedy = "put its folder on `sys.path` here, and see that the packages above it import without the extension"
+        yield file.report(site, f"setup.py needs `{runtime}` before the project is built", remedy)
+        return
     requires = build_requires(beside(file, "pyproject.toml"))
     # With unsafe fixes on, `build-system-requires` is adding it in this same run.
-    if requires and (lists_runtime(requires) or file.options.unsafe_fixes):
-        return
-    for each in file.walk(node):
-        modules = [alias.name for alias in each.names] if isinstance(each, ast.Import) else []
-        modules += [each.module or ""] if isinstance(each, ast.ImportFrom) else []
-        if any(module.partition(".")[0] == RUNTIME for module in modules):
-            yield file.report(each, "setup.py needs porter-runtime, which an isolated build lacks", REMEDY)
-            return
+    if not requires or not (lists_runtime(requires) or file.options.unsafe_fixes):
+        yield file.report(site, "setup.py needs porter-runtime, which an isolated build lacks", REMEDY)
+
+
+def _imports(node: ast.AST, package: str) -> bool:
+    if isinstance(node, ast.ImportFrom):
+        return any(f"{node.module}.{alias.name}.".startswith(f"{package}.") for alias in node.names)
+    return isinstance(node, ast.Import) and any(f"{alias.name}.".startswith(f"{package}.") for alias in node.names)
