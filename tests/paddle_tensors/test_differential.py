@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from porter.testing import ported
 from porter_rules.paddle_tensors import _names
 
 torch = pytest.importorskip("torch")
@@ -97,3 +98,28 @@ return " ".join(missing + [n for n in {SAME_ON_PADDLE.split()} if not hasattr(to
     assert judge([Case("tables", "snippet", body.strip(), expected={"result": ""})], worker, port=False) == [
         ("match", "")
     ]
+
+
+TRACED = """
+import torch
+
+
+def f(x):
+    left, right = x.split(2, dim=1)
+    left = left * 2
+    left += right
+    return left.masked_fill(right > 2, 0).max(1)[0] * x.numel()
+"""
+
+
+@pytest.mark.parametrize("full_graph", [False, True])
+def test_ported_code_runs_in_a_static_program(full_graph, worker, tmp_path):
+    (tmp_path / "traced.py").write_bytes(ported(TRACED, rule="paddle-tensors", target="paddle")[0])
+    body = f"""
+import os, paddle, sys
+os.environ["HOME"] = sys.path[0] = {str(tmp_path)!r}
+from traced import f
+return paddle.jit.to_static(f, full_graph={full_graph}, backend=None)(torch.arange(8.0).view(2, 4) - 3).tolist()
+"""
+    case = Case("static", "snippet", body.strip(), expected={"result": [-32.0, 0.0]})
+    assert judge([case], worker, port=False) == [("match", "")]

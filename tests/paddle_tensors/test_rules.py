@@ -53,7 +53,7 @@ def expand(body):
         ),
         ("return x.int() == y.long()", "return @(@(x).int()) == @(y).long()"),
         ("return t & 15, 1 ^ t", "return @(t) & 15, 1 ^ @(t)"),
-        ("return t.sum() // 2", "return @(t.sum()) // 2"),
+        ("return t.sum() // 2", "return @(@(t).sum()) // 2"),
         ("return x[None, y], x[[[0], [1]]]", "return @(x)[None, y], @(x)[[[0], [1]]]"),
         ("x[:, y] = 0\nx[..., y] += 1\nx[mask] = y", "@(x)[:, y] = 0\n@(x)[..., y] += 1\n@(x)[mask] = y"),
         ("return items[x.shape], 1 in t, float(t)", "return items[@(x.shape)], 1 in @(t), float(@(t))"),
@@ -68,7 +68,7 @@ def test_mends(before, after):
     [
         "return x.view(n, -1).transpose(0, 1).contiguous().float().sum(dim=1, keepdim=True).mean().item()",
         "return x.to(torch.half), x.to(y.dtype), x.to(dtype=y), x.to(t.device), x.cpu().numpy(), x.size(0), x.max()",
-        "x.backward()\nx.grad.zero_()\nreturn x.grad is None, x.grad.data",
+        "x.backward()\nreturn x.grad is None, x.grad.data",
         "return name.split(y), x.split(','), x.split(), x.split(y, maxsplit=1), os.path.split(x), str(x).split(y)",
         "return np.zeros(3).max(0), np.max(x, 0), torch.max(x, 0), torch.linalg.norm(x), x.shape[0].real",
         "x = np.asarray(x)\nif n:\n    return x.max(0)",

@@ -14,6 +14,7 @@ from ._sites import is_wrapped, kind
 _MEMBERS = _names.METHODS | _names.ATTRIBUTES | _names.DTYPE_ATTRIBUTES | {"Tensor"}
 _FOR_EFFECT = frozenset({"backward", "retain_grad", "register_hook", "record_stream"})
 _NEED_ARGUMENTS = frozenset({"split", "add", "sub", "put", "select", "take", "to", "where", "gather", "dot", "repeat"})
+_SUMMED_ALIKE = (Kind.FLOAT, Kind.BOOL, Kind.INT64)
 _TRANSIENT = frozenset({"cpu", "float", "long", "int", "clone"})
 
 
@@ -23,9 +24,7 @@ def may_differ(name: bytes, opening: bytes | None) -> bool:
     text = name.decode()
     if text == "Tensor":
         return opening is not None
-    return text in _MEMBERS and not (
-        opening == b"()" and text in _names.NATIVE and text != "stride" and text != "zero_"
-    )
+    return text in _MEMBERS and not (opening == b"()" and text in _names.NATIVE and text not in ("stride", "sum"))
 
 
 def receivers(node: ast.Attribute, file: PythonFile) -> list[ast.expr]:
@@ -104,6 +103,9 @@ def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) 
     if name in ("bool", "int", "long"):
         # Paddle would pass a gradient through the integers.
         return not call.keywords and (isinstance(receiver, ast.Compare) or kind(receiver, file).is_integral)
+    if name == "sum" and kind(receiver, file) not in _SUMMED_ALIKE and not isinstance(receiver, ast.Compare):
+        # Paddle sums uint8 in uint8, which overflows.
+        return False
     if name == "contiguous":
         # Paddle's changes its receiver, which nobody sees of a temporary.
         return isinstance(receiver, ast.Call) and not call.args and not call.keywords

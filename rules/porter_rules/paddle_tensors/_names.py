@@ -50,7 +50,7 @@ METHODS = frozenset(
 """What the runtime implements."""
 
 NATIVE = {
-    **dict.fromkeys("backward clone cpu t abs zero_ all any max min".split(), ""),
+    **dict.fromkeys("backward clone cpu t abs all any max min".split(), ""),
     **dict.fromkeys("half bfloat16 float double".split(), ""),
     **dict.fromkeys("view reshape permute expand repeat".split(), "..."),
     **dict.fromkeys("expand_as type_as".split(), "other"),

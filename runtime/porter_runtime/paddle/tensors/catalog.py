@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+import paddle
+
 from .registry import FUNCTIONS as FUNCTIONS
 from .registry import find_method
 
@@ -26,6 +28,10 @@ def _as_function(name: str) -> Any:
 
 
 FUNCTIONS.update({f"{name}_": _as_function(f"{name}_") for name in _IN_PLACE_FUNCTIONS.split()})
+
+
+# Paddle's translation of Python control flow breaks these functions, which only ever branch on shapes and dtypes.
+paddle.jit.ignore_module([import_module(__package__ or "")])
 
 
 def members(module: str) -> dict[str, Any]:

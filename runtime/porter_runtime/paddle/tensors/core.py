@@ -149,10 +149,7 @@ def flat(input: Tensor) -> Tensor:
 
 def constant_of(input: Tensor, shape: Sequence[int], value: Any) -> Tensor:
     """A result that does not depend on `input`, but takes its place in the graph, so that `backward` still runs."""
-    result = filled(input, shape, value)
-    if input.stop_gradient or not paddle.is_grad_enabled():
-        return result
-    return result + (input if 0 in input.shape else flat(input)[:0]).sum()
+    return with_zero_gradient(filled(input, shape, value), input)
 
 
 def expanded(input: Tensor, shape: Sequence[int]) -> Tensor:
@@ -197,9 +194,13 @@ def tracks_gradient(*tensors: Tensor) -> bool:
 
 def with_zero_gradient(result: Tensor, *inputs: Tensor) -> Tensor:
     """`result` as a piecewise constant function of `inputs`."""
+    # The CPU has no half-precision sum.
+    dtype = result.dtype
+    wide = paddle.float32 if dtypes.itemsize(dtype) < 4 else dtype
     for input in inputs:
         if tracks_gradient(input):
-            result = result + constant_of(cast(input, result.dtype), [], 0)
+            input = cast(input, wide)
+            result = cast(cast(result, wide) + (input if 0 in input.shape else flat(input)[:0]).sum(), dtype)
     return result
 
 
@@ -219,7 +220,7 @@ def exp(input: Tensor) -> Tensor:
     result = paddle.exp(input)
     if not on_cpu(input) or is_complex(input):
         return result
-    return choose(input < (-709 if input.dtype == paddle.float64 else -88), 0, result)
+    return result * cast(input >= (-709 if input.dtype == paddle.float64 else -88), input.dtype)
 
 
 def sqrt(input: Tensor) -> Tensor:

@@ -70,8 +70,8 @@ def _batched(*matrices: Tensor) -> list[Tensor]:
 def _hermitian(A: Tensor, upper: bool) -> Tensor:
     """The Hermitian matrix that one triangle of `A` describes, with torch's symmetric gradient."""
     half = paddle.tril(_adjoint(A) if upper else A).detach()
-    mean = (A + _adjoint(A)) / 2
-    return half + _adjoint(paddle.tril(half, -1)) + (mean - mean.detach())
+    whole = half + _adjoint(paddle.tril(half, -1)) + (A - A.detach())
+    return (whole + _adjoint(whole)) / 2
 
 
 define(
@@ -107,7 +107,11 @@ def det(A: Tensor) -> Tensor:
 def slogdet(A: Tensor) -> Any:
     if not count(A):
         return named("linalg_slogdet", sign=det(A), logabsdet=FUNCTIONS["real"](det(A)) * 0)
-    sign, size = paddle.compat.slogdet(A)
+    sign, size = paddle.compat.slogdet(A.detach() if is_complex(A) else A)
+    if is_complex(A) and tracks_gradient(A):
+        # Paddle's complex gradient leaves out the sign.
+        change = _diagonal(matmul(inv(A.detach()), A - A.detach())).sum(-1)
+        sign, size = sign + pointwise.mul(sign * 1j, paddle.imag(change)), pointwise.add(size, change)
     return named("linalg_slogdet", sign=sign, logabsdet=FUNCTIONS["real"](size))
 
 

@@ -11,11 +11,11 @@ from .registry import FUNCTIONS, Function, define, operator
 
 
 def _lowest(dtype: Any) -> Any:
-    return -math.inf if dtypes.kind(dtype) == dtypes.FLOAT else dtype != paddle.bool and paddle.iinfo(dtype).min
+    return -math.inf if dtypes.kind(dtype) >= dtypes.FLOAT else dtype != paddle.bool and paddle.iinfo(dtype).min
 
 
 def _highest(dtype: Any) -> Any:
-    return math.inf if dtypes.kind(dtype) == dtypes.FLOAT else dtype == paddle.bool or paddle.iinfo(dtype).max
+    return math.inf if dtypes.kind(dtype) >= dtypes.FLOAT else dtype == paddle.bool or paddle.iinfo(dtype).max
 
 
 def _hidden(input: Tensor, mask: Tensor, identity: Any) -> Tensor:
@@ -85,7 +85,8 @@ def var(
     input = inexact(cast(input, dtype))
     lost = int(unbiased is None or unbiased) if correction is None else correction
     squares = _sum(paddle.abs(input - mean(input, dim, keepdim=True, mask=mask)) ** 2, dim, keepdim=keepdim, mask=mask)
-    return FUNCTIONS["div"](squares, FUNCTIONS["clamp"](_kept(input, mask, dim, keepdim) - lost, min=0))
+    freedom = FUNCTIONS["clamp"](_kept(input, mask, dim, keepdim) - lost, min=0)
+    return cast(FUNCTIONS["div"](squares, freedom), input.dtype)
 
 
 @operator(module="masked")

@@ -22,6 +22,7 @@ from .core import (
     promote,
     same,
     sqrt,
+    tracks_gradient,
     with_slope,
     with_zero_gradient,
 )
@@ -177,6 +178,13 @@ def power(input: Any, exponent: Any) -> Tensor:
     if type(exponent) in (int, float) and isinstance(input, TENSOR) and dtypes.kind(input.dtype) == dtypes.FLOAT:
         return paddle.pow(input, exponent)
     input, exponent = promote(input, exponent)
+    if is_complex(input) and tracks_gradient(input, exponent):
+        # Paddle's gradient of a complex power is turned by a right angle.
+        base, order = input.detach(), exponent.detach()
+        result = paddle.pow(base, order)
+        by_exponent = result * paddle.log(choose(same(base, 0), 1, base))
+        by_base = choose(same(order, 0), 0, order * paddle.pow(base, order - 1))
+        return with_slope(with_slope(result, input, by_base), exponent, by_exponent)
     if is_inexact(input):
         return paddle.pow(input, exponent)
     # Paddle goes through floats, which loses the low bits of a large power.

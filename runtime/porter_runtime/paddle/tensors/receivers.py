@@ -29,6 +29,9 @@ class _TorchTensor:
         self._tensor = tensor
 
     def __getattr__(self, name: str) -> Any:
+        if name == "_tensor":
+            # Paddle's bytecode tracer inspects an instance before `__init__` has run.
+            return None
         if name in methods.ATTRIBUTES:
             return methods.ATTRIBUTES[name](self._tensor)
         found = find_method(name)

@@ -14,8 +14,10 @@ from .core import (
     axis,
     cast,
     choose,
+    common,
     conjugate,
     constant_of,
+    count,
     exp,
     filled,
     inexact,
@@ -66,6 +68,11 @@ def prod(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: Any =
     input = _summand(input, dtype)
     if not tracks_gradient(input):
         return reduce(paddle.prod, input, dim, keepdim, 1)
+    if is_complex(input) and input.ndim and count(input):
+        # Paddle's gradient of a complex product is wrong, but that of a running one is right.
+        for one in axes(input, dim):
+            input = along(paddle.cumprod(input, one), one, slice(-1, None))
+        return reshaped(input, _reduced_shape(input, axes(input, dim), keepdim))
     # Paddle's gradient divides by each factor, so zeros are set aside.
     zero = same(input, 0)
     zeros = _sum(zero, dim, keepdim)
@@ -267,12 +274,10 @@ def diff(input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor = None, appen
 
 
 def _trapezoids(y: Tensor, x: Tensor, dx: Any, dim: int) -> Tensor:
-    y = inexact(y)
     if x is not None:
-        x = inexact(x)
         x = moved(reshaped(x, [1] * (y.ndim - 1) + x.shape), -1, dim) if x.ndim == 1 else x
         dx = diff(reshaped(x, [1] * (y.ndim - x.ndim) + x.shape), dim=dim)
-    return pointwise.mul(along(y, dim, slice(1, None)) + along(y, dim, slice(-1)), dx) / 2
+    return pointwise.div(pointwise.mul(pointwise.add(along(y, dim, slice(1, None)), along(y, dim, slice(-1))), dx), 2)
 
 
 @operator("trapz")
@@ -309,7 +314,7 @@ def _slopes(values: Tensor, spacing: Any, edge_order: int) -> Tensor:
 
 @operator()
 def cov(input: Tensor, *, correction: int = 1, fweights: Tensor = None, aweights: Tensor = None) -> Tensor:
-    rows = FUNCTIONS["atleast_2d"](inexact(input))
+    rows = FUNCTIONS["atleast_2d"](inexact(input if aweights is None else common([input, aweights])[0]))
     weights = filled(rows, rows.shape[1:], 1)
     for given in (fweights, aweights):
         weights = weights if given is None else weights * cast(given, rows.dtype)

@@ -77,7 +77,9 @@ def _settle(result: Any) -> None:
             part.stop_gradient = True
 
 
-def _facing(function: Function) -> Function:
+def _facing(function: Function, name: str = "") -> Function:
+    # An in-place method must not get a widened copy of its tensor.
+    run = (lambda function, args, kwargs: function(*args, **kwargs)) if name.endswith("_") else _with_any_dtype
     code = function.__code__
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     renames = {
@@ -87,8 +89,8 @@ def _facing(function: Function) -> Function:
     @wraps(function)
     def call(*args: Any, out: Any = None, **kwargs: Any) -> Any:
         if kwargs and not renames.keys().isdisjoint(kwargs):
-            kwargs = {renames.get(name, name): value for name, value in kwargs.items()}
-        result = _with_any_dtype(function, args, kwargs)
+            kwargs = {renames.get(key, key): value for key, value in kwargs.items()}
+        result = run(function, args, kwargs)
         _settle(result)
         return result if out is None else _store(result, out)
 
@@ -152,7 +154,7 @@ def method(aliases: str = "") -> Callable[[Function], Function]:
     """Register a function that torch has only as a method, or whose method takes other arguments."""
 
     def register(function: Function) -> Function:
-        facing = _facing(function)
+        facing = _facing(function, function.__name__)
         METHODS.update(dict.fromkeys([function.__name__.lstrip("_"), *aliases.split()], facing))
         return facing
 
@@ -161,7 +163,7 @@ def method(aliases: str = "") -> Callable[[Function], Function]:
 
 def define_methods(**functions: Function) -> None:
     """`method` for several short ones."""
-    METHODS.update({name: _facing(function) for name, function in functions.items()})
+    METHODS.update({name: _facing(function, name) for name, function in functions.items()})
 
 
 def in_place(function: Function) -> Function:
