@@ -25,6 +25,8 @@ _CONSTANTS = frozenset(
     {"current_device", "device_count", "get_device_capability", "get_device_name", "get_device_properties"}
     | {"is_available", "is_bf16_supported", "is_current_stream_capturing", "is_initialized", "is_tf32_supported"}
 )
+# And it puts these into the graph.
+_EFFECTS = frozenset({"empty_cache", "synchronize"})
 
 
 def _translating(call: Callable[..., Any], position: int) -> Callable[..., Any]:
@@ -45,6 +47,23 @@ def _constant(call: Callable[..., Any]) -> Callable[..., Any]:
 
     # What `torch.compiler.assume_constant_result` does, without the seconds that it takes to import Dynamo.
     vars(adapter)["_dynamo_marked_constant"] = True
+    return adapter
+
+
+def _in_graph(call: Callable[..., Any]) -> Callable[..., Any]:
+    def opaque(*args: Any, **kwargs: Any) -> None:
+        call(*args, **kwargs)
+
+    # Registering imports Dynamo, so it waits until Dynamo traces the adapter, which runs a constant there and then.
+    register = _constant(lambda: bool(torch.compiler.allow_in_graph(opaque)))
+    # Dynamo judges a closure's functions on entry, but an attribute only when it is read.
+    late = SimpleNamespace(opaque=opaque)
+
+    def adapter(*args: Any, **kwargs: Any) -> None:
+        if torch.compiler.is_compiling():
+            register()
+        late.opaque(*args, **kwargs)
+
     return adapter
 
 
@@ -106,7 +125,7 @@ def adapted(name: str) -> Any:
     """The adapter for `torch.cuda.<name>`, or None where the name needs none or has no counterpart."""
     if name in defaults.PREFERRED:
         return defaults.find(name)
-    if name not in _RESHAPED and name not in _DEVICE_AT and name not in _CONSTANTS:
+    if not any(name in names for names in (_RESHAPED, _DEVICE_AT, _CONSTANTS, _EFFECTS)):
         return None
     value = stack.find(name) or defaults.find(name)
     if value is None or (name in ("device", "graph") and not isinstance(value, type)):
@@ -116,6 +135,8 @@ def adapted(name: str) -> Any:
     elif name in _DEVICE_AT:
         value = _translating(value, _DEVICE_AT[name])
     # The CPU's current card is no constant that Dynamo could hold, and it can trace the CPU's function.
-    if name in _CONSTANTS and (name, stack.BACKEND.name) != ("current_device", "cpu") and hasattr(torch, "compiler"):
+    if name in _CONSTANTS and (name, stack.BACKEND.name) != ("current_device", "cpu"):
         value = _constant(value)
+    elif name in _EFFECTS and stack.BACKEND.name not in ("cpu", "paddle"):
+        value = _in_graph(value)
     return scripted_as(scripted.TWINS[name])(value) if name in scripted.TWINS else value

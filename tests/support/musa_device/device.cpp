@@ -317,6 +317,7 @@ void musa_start(int visible_cards) {
   at::RegisterPrivateUse1HooksInterface(new Hooks);
 }
 
+void musa_synchronize(int) {}
 int64_t musa_allocated(int index) { return allocated[index]; }
 int64_t musa_peak(int index) { return peak[index]; }
 void musa_reset_peak(int index) { peak[index] = allocated[index]; }

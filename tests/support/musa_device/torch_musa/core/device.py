@@ -2,7 +2,7 @@ from typing import NamedTuple
 
 import torch
 
-from .._native import CARDS
+from .._native import CARDS, library
 from ._utils import _get_musa_device_index
 
 __all__ = [
@@ -58,7 +58,8 @@ def set_device(device):
 
 
 def synchronize(device=None):
-    _get_musa_device_index(device, optional=True)
+    # Like the real one, this ends in native code that Dynamo cannot trace.
+    library.musa_synchronize(_get_musa_device_index(device, optional=True))
 
 
 def get_device_properties(device):
