@@ -18,14 +18,18 @@ def _text(lists):
 
 def _torch_names():
     import porter_runtime.prefer_paddle  # noqa: F401
-    from porter_runtime.paddle import layout
+    from porter_runtime.paddle import absent, layout
 
-    def names(module):
-        inherited = module in layout.OPEN and module != "torch._C"
-        own = vars(module := importlib.import_module(module))
-        return {name for name in dir(module) if not name.endswith("__") and (name in own or not inherited or name[0] != "_")}
-
-    return {module: names(module) for module in sorted(layout.MODULES)} | {"torch": names("torch") | {"classes", "ops"}}
+    lists = {}
+    for path in sorted(path for path, providers in layout.MODULES.items() if providers != ("absent",)):
+        module = importlib.import_module(path)
+        names = {name for name in dir(module) if not name.endswith("__") and f"{path}.{name}" not in layout.MODULES}
+        if path == "torch._C":
+            names = {name for name in names if name.startswith("_")}
+        elif path in layout.OPEN:
+            names = {name for name in names if name in vars(module) or not name.startswith("_")}
+        lists[path] = names - set(absent.NAMES.get(path, "").split())
+    return lists | {"torch": lists["torch"] | {"classes", "ops"}}
 
 
 def _libtorch_names():

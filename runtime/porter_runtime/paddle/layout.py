@@ -57,7 +57,8 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.autograd.profiler": ("profiler",),
     "torch.cuda": ("cuda",),
     "torch.cuda.amp": _CARD_AMP,
-    "torch.distributed": ("distributed", "transfers"),
+    "torch.distributed": ("absent", "distributed", "transfers"),
+    **{f"torch.distributed.{name}": ("absent",) for name in ("device_mesh", "tensor", "tensor.parallel")},
     "torch.distributed.distributed_c10d": ("distributed", "transfers"),
     **{
         f"torch.distributions{name}": ("distributions",)
