@@ -302,3 +302,14 @@ def test_targets_without_a_compiler_report_each_cuda_file_once(target):
     source = "#include <cuda.h>\n__global__ void f() {}\n"
     assert [each.line for each in assert_reports(source, target=target, filename="a.cu")] == [1]
     assert_unchanged("int main() { return 0; } // cudaFree\n", target=target, filename="a.cpp")
+
+
+def test_porting_a_guard_hides_nothing_inside_it():
+    source = "#ifdef __CUDACC__\n#define WARP_SIZE 32\n#endif\n"
+    for target in ("portable", "musa", "rocm"):
+        assert [each.rule for each in ported(source, target=target, filename="a.h")[1]] == ["warp-size"]
+
+
+def test_an_arm_for_rocm_does_not_excuse_the_32_that_musa_would_take():
+    source = "#ifdef USE_ROCM\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif\n"
+    assert_reports(source, "128 lanes", **case("warp-size", "portable"))

@@ -50,6 +50,18 @@ def already_handled(arm: Arm) -> frozenset[str]:
     return frozenset(vendor for vendor, about in _ABOUT.items() if about.search(tests))
 
 
+def is_by_hand(file: CppFile, offset: int) -> bool:
+    """Whether somebody has chosen, by vendor, who compiles this place."""
+    return is_restricted(file) or (reach(file, offset).live != BOTH and _tests_build(file, offset))
+
+
+def _tests_build(file: CppFile, offset: int) -> bool:
+    """A test of the compiler alone proves nothing, since Porter makes those out of `__CUDACC__`."""
+    arm = file.arm_at(offset)
+    branches = (branch for each in (arm.outwards() if arm else ()) for branch in each.branches)
+    return any(_OF_BUILD.search(branch.directive.text) for branch in branches)
+
+
 def is_restricted(file: CppFile) -> bool:
     """Whether the file is a header that only some vendors' builds include."""
     return file.shared(_includers) != _EVERYONE
@@ -105,7 +117,8 @@ def _inclusions(file: CppFile, path: str) -> Iterator[tuple[str, frozenset[str]]
         takers = includer.shared(_takers_by_arm)
         for include in includer.preprocessor.includes:
             if header := includer.resolve(include):
-                yield header, takers.get(includer.preprocessor.arm_at(include.start), _EVERYONE)
+                arm = includer.arm_at(include.start) if _tests_build(includer, include.start) else None
+                yield header, takers.get(arm, _EVERYONE)
 
 
 def _takers(first: Arm, handled: frozenset[str]) -> list[set[str]]:

@@ -7,7 +7,7 @@ from porter.cpp.file import Word
 from porter.rule import CppFile
 
 from . import GENERATED_HEADER
-from ._arms import reach
+from ._arms import is_by_hand, reach
 from ._declared import sources
 from ._headers import MACRO_PREFIX, Header, could_be_anyones, header, path_of
 from ._known import ROCM
@@ -73,7 +73,9 @@ def opens_with(file: CppFile, *paths: str) -> bool:
 def is_ported_by_hand(file: CppFile) -> bool:
     """Whether the file, or a header that it includes, has an arm for HIP that includes HIP's runtime."""
     return any(
-        include.path == "hip/hip_runtime.h" and reach(each, include.start).live == {ROCM}
+        include.path == "hip/hip_runtime.h"
+        and reach(each, include.start).live == {ROCM}
+        and (each is file or is_by_hand(each, include.start))
         for each in sources(file)
         for include in each.preprocessor.includes
     )

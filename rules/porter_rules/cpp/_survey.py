@@ -13,7 +13,7 @@ from porter.cpp.file import Word
 from porter.rule import CppFile
 
 from . import _torch
-from ._arms import already_handled, is_restricted, reach
+from ._arms import reach
 from ._declared import Role, declaration, declared, declared_anywhere
 from ._known import BOTH, MUSA, ROCM, Known, counterpart, known_names
 from ._shims import shimmed_names
@@ -55,12 +55,6 @@ class Survey:
     def live(self, offset: int) -> frozenset[str]:
         """Those of the target's vendors that may compile this place."""
         return reach(self._file, offset).live & self.vendors
-
-    def is_vendors_arm(self, offset: int) -> bool:
-        """Whether the `#if` lines around `offset` name every vendor that compiles it."""
-        arm = self._file.arm_at(offset)
-        handled = frozenset().union(*map(already_handled, arm.outwards())) if arm else frozenset()
-        return (bool(handled) and self.live(offset) <= handled) or is_restricted(self._file)
 
     def owners(self, name: bytes) -> frozenset[str]:
         """The vendors on which `name` is the project's own."""

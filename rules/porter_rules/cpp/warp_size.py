@@ -60,6 +60,13 @@ def _takes_mask(word: Word) -> bool:
     return word.text.endswith((b"_sync", b"mask"))
 
 
+def _is_chosen(file: CppFile, word: Word) -> bool:
+    """Whether `word` is in one vendor's own arm, and not in an `#else` that MUSA merely shares with CUDA."""
+    from ._arms import is_by_hand, reach
+
+    return is_by_hand(file, word.start) and not reach(file, word.start).kept
+
+
 def _mixed_with_halves(file: CppFile, calls: list[Word]) -> Iterator[Finding]:
     from ._known import ROCM
     from ._survey import survey
@@ -87,7 +94,7 @@ def _calls(file: CppFile, calls: list[Word]) -> Iterator[tuple[Word, str]]:
             )
         elif _takes_mask(word):
             yield word, "pass it a width of 32, or derive masks and offsets from `warpSize`"
-        elif not survey(file).is_vendors_arm(word.start):
+        elif not _is_chosen(file, word):
             yield word, "it spans the whole warp there: call its `_sync` form, or derive offsets from `warpSize`"
 
 
@@ -105,6 +112,5 @@ def _numbers(file: CppFile, has_calls: bool) -> Iterator[tuple[Word, str]]:
             signs = [(_LANE_ARITHMETIC, head + word.text)]
             signs += [(_NAMES_SIZE + _SET_TO, head)] if word.text.startswith(b"32") else []
             signs += [(_LAST_WARP, head + word.text)] if b"volatile" in file.words else []
-        # Where the vendors already have arms of their own, somebody has thought about it.
-        if any(re.search(sign, text) for sign, text in signs) and not found.is_vendors_arm(word.start):
+        if any(re.search(sign, text) for sign, text in signs) and not _is_chosen(file, word):
             yield word, "keep 32 if the code only means a group of 32 threads; otherwise use `warpSize`"
