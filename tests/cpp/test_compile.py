@@ -177,6 +177,7 @@ hipify(root, output_directory=root, includes=[root + "/*"], extra_files=[root + 
 TORCH_OP = """
 #include <ATen/ATen.h>
 #include <c10/cuda/CUDAGuard.h>
+#include <torch/csrc/profiler/orchestration/observer.h>
 #include <torch/library.h>
 
 static_assert(at::kCUDA == at::kPrivateUse1 && c10::DeviceType::CUDA == at::kPrivateUse1, "");

@@ -1,5 +1,6 @@
 """Where the generated header goes, and that it stays complete."""
 
+import re
 import subprocess
 import sys
 import tarfile
@@ -125,3 +126,12 @@ def test_the_sdist_ships_the_header(tmp_path):
 def test_the_manifest_changes_only_if_it_has_to(tmp_path, line, covers):
     port_tree(write(tmp_path, {"setup.py": SETUP, "src/a.cu": PROJECT["src/a.cu"], "MANIFEST.in": line}))
     assert read(tmp_path)["MANIFEST.in"] == (line if covers else f"{line}\ninclude src/porter_gpu.h\n")
+
+
+def test_torchs_bare_key_becomes_a_macro_that_every_arm_defines(tmp_path):
+    port_tree(write(tmp_path, {"a.cpp": "TORCH_LIBRARY_IMPL(a, CUDA, m) {}\n"}))
+    files = read(tmp_path)
+    assert files["a.cpp"] == INCLUDE + "TORCH_LIBRARY_IMPL(a, PORTER_CUDA, m) {}\n"
+    assert re.findall(r"#define (.*)", files["porter_gpu.h"]) == [
+        f"PORTER_CUDA {key}" for key in ("CUDA", "PrivateUse1", "CUDA")
+    ]

@@ -13,7 +13,7 @@ from ._includes import cuda_includes, to_route
 from ._known import MUSA, ROCM, counterpart, known_names
 from ._shims import definitions
 from ._survey import survey
-from ._torch import DISPATCH_KEYS, ON_MUSA
+from ._torch import DISPATCH_KEYS, ON_MUSA, PORTABLE_KEY
 
 FORMAT = 1
 
@@ -96,6 +96,7 @@ def headers(project: Project, options: Options) -> Iterator[Generated]:
         is_used = any(include.path == GENERATED_HEADER for file in files for include in file.preprocessor.includes)
         if is_used and (old is None or is_generated(old)):
             is_routed = any(include.routed for file in files for include in cuda_includes(file))
+            is_routed = is_routed or any(PORTABLE_KEY.encode() in file.words for file in files)
             content = _render(files, [ROCM] if options.target == ROCM and not is_routed else [ROCM, MUSA]).encode()
             # A checkout on Windows may have turned the line endings.
             content = content.replace(b"\n", b"\r\n") if old and b"\r\n" in old else content
@@ -113,12 +114,12 @@ def _render(files: list[CppFile], vendors: list[str]) -> str:
         for site in survey(file).mapped(besides=[name.encode() for name in mapped[ROCM] & mapped[MUSA]]):
             for vendor in site.live:
                 mapped[vendor].add(site.name)
-    text = _OPENING
-    for vendor in vendors:
-        text += f"\n#{'if' if vendor == ROCM else 'elif'} {_TESTS[vendor]}\n"
-        text += _arm(vendor, includes, mapped[vendor], _shimmed(files) if vendor == ROCM else set())
-    if includes:
-        text += "\n#else\n" + "".join(f"#define {header.macro} <{header.path}>\n" for header in includes)
+    key = f"#define {PORTABLE_KEY} CUDA\n" if PORTABLE_KEY in mapped[MUSA] else ""
+    text = f"{_OPENING}\n#if {_TESTS[ROCM]}\n{_arm(ROCM, includes, mapped[ROCM], _shimmed(files))}{key}"
+    if MUSA in vendors:
+        text += f"\n#elif {_TESTS[MUSA]}\n{_arm(MUSA, includes, mapped[MUSA], set())}"
+    if on_cuda := "".join(f"#define {header.macro} <{header.path}>\n" for header in includes) + key:
+        text += f"\n#else\n{on_cuda}"
     return text + "#endif\n"
 
 

@@ -79,7 +79,7 @@ class Survey:
         for site in (*self.torch, *self.namespaces):
             vendors = {"cub": {ROCM}, "thrust::cuda": BOTH}.get(site.name, {MUSA}) & site.live
             if vendors and _torch.ON_MUSA.get(site.word.text, site.name):
-                yield site._replace(live=frozenset(vendors))
+                yield Site(site.word, _torch.PORTABLE_KEY if site.name == "CUDA" else site.name, frozenset(vendors))
 
     @cached_property
     def shims(self) -> list[Site]:

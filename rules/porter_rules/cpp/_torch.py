@@ -33,11 +33,14 @@ _WITHOUT_COUNTERPART = """
     getCurrentCUDASolverDnHandle getCudaDataType ScalarTypeToCudaDataType STD_CUDA_CHECK STD_CUDA_KERNEL_LAUNCH_CHECK
 """
 DISPATCH_KEYS = frozenset(_KEYS.encode().split())
+# A macro called `CUDA` would break torch's own enums, so the portable target spells that one key differently.
+PORTABLE_KEY = "PORTER_CUDA"
 ON_MUSA: dict[bytes, str | None] = {
     **{name.encode(): with_musa(name) for name in (_DISTINCT + _COMMON).split()},
     **{key.encode(): key.replace("CUDA", "PrivateUse1") for key in _KEYS.split()},
     **dict.fromkeys(_WITHOUT_COUNTERPART.encode().split()),
     b"TORCH_CUSOLVER_CHECK": "TORCH_MUSOLVER_CHECK",
+    PORTABLE_KEY.encode(): "PrivateUse1",
     b"is_cuda": "is_privateuseone",
     b"kCUDA": "kPrivateUse1",
 }

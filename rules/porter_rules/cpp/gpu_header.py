@@ -2,7 +2,7 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
-from porter.rule import CppFile, Finding, Generated, Options, Project, Safety, cpp_rule, project_rule
+from porter.rule import CppFile, Edit, Finding, Generated, Options, Project, Safety, cpp_rule, project_rule
 
 from . import GENERATED_HEADER
 
@@ -12,8 +12,8 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     """Makes a file that uses CUDA include the generated `porter_gpu.h`, and sends its CUDA includes through it.
 
     The header lies in the file's own folder, so no include path changes. It turns each `PORTER_` macro into the path
-    that the vendor in use has for that header, and it maps CUDA's names, which stay as they are. Under nvcc it does
-    nothing else.
+    that the vendor in use has for that header, and it maps CUDA's names, which stay as they are. Only torch's bare key
+    `CUDA` becomes `PORTER_CUDA`. Under nvcc the header gives back the original paths and key, and does nothing else.
 
     `--target rocm` uses the header only for builtins that HIP lacks, such as `__shfl_sync` with a 32-lane mask.
 
@@ -34,15 +34,15 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     ```
     """
     from ._generate import is_generated
-    from ._includes import opens_with, to_route
+    from ._includes import opens_with
 
-    includes = to_route(file) if file.target == "portable" else []
-    if not includes and opens_with(file, GENERATED_HEADER):
+    macros = list(_to_macros(file)) if file.target == "portable" else []
+    if not macros and opens_with(file, GENERATED_HEADER):
         return
     # One word is enough, unless a comment might suppress just that one.
     may_suppress = b"porter:" in file.data
     spans = list(islice(_needing_header(file), None if may_suppress else 1))
-    first_use = min([*(include.start for include in includes), *(start for start, _ in spans)], default=None)
+    first_use = min([*(edit.start for edit, _ in macros), *(start for start, _ in spans)], default=None)
     if first_use is None:
         return
     existing = file.project.read(os.path.join(os.path.dirname(file.path), GENERATED_HEADER))
@@ -53,10 +53,9 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     above = [each for each in file.preprocessor.includes if each.path == GENERATED_HEADER and each.start < first_use]
     is_included = any(not file.arm_at(each.start) for each in above)
     request = [] if is_included else [file.include_first(f'"{GENERATED_HEADER}"')]
-    for include in includes:
-        message = f"`{include.header.path}` has another path on other vendors"
-        yield file.fix(include, message, file.replace(include, include.header.macro), request)
-    if request and (not includes or may_suppress):
+    for edit, message in macros:
+        yield file.fix(edit, message, edit, request)
+    if request and (not macros or may_suppress):
         for span in dict.fromkeys(spans):
             yield file.fix(span, f"`{file.text(span)}` needs `{GENERATED_HEADER}` on other vendors", request)
 
@@ -73,6 +72,19 @@ def gpu_header(project: Project, options: Options) -> Iterator[Generated]:
     from ._manifest import with_manifest
 
     yield from with_manifest(project, headers(project, options))
+
+
+def _to_macros(file: CppFile) -> Iterator[tuple[Edit, str]]:
+    """What a `#define` of CUDA's own spelling cannot reach."""
+    from ._includes import to_route
+    from ._survey import survey
+    from ._torch import PORTABLE_KEY
+
+    for include in to_route(file):
+        yield file.replace(include, include.header.macro), f"`{include.header.path}` has another path on other vendors"
+    for site in survey(file).torch:
+        if site.name == "CUDA" and "musa" in site.live:
+            yield file.replace(site.word, PORTABLE_KEY), "torch's key `CUDA` is `PrivateUse1` on MUSA"
 
 
 def _needing_header(file: CppFile) -> Iterator[tuple[int, int]]:

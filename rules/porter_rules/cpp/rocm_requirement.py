@@ -17,7 +17,8 @@ _PACKAGES = {
     "thrust": "rocThrust",
 }
 _HEADERS_OF_HIP_6 = ("hip/hip_bf16.h", "hip/hip_fp8.h", "hip/hip_gl_interop.h", "hip/hip_math_constants.h")
-_GROUPS_OF_HIP_6 = b"ballot binary_partition group_dim match_all match_any meta_group_rank meta_group_size"
+_GROUPS_OF_HIP_6 = b"group_dim meta_group_rank meta_group_size"
+_GROUPS_OF_HIP_7 = b"ballot binary_partition match_all match_any"
 _PROPERTIES_OF_HIP_6 = (
     b"accessPolicyMaxWindowSize asyncEngineCount canUseHostPointerForRegisteredMem clusterLaunch deviceOverlap "
     b"computePreemptionSupported globalL1CacheSupported gpuDirectRDMASupported hostNativeAtomicSupported "
@@ -66,9 +67,12 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
     for site in found.uses(name for name, known in found.names.items() if known.hip > 5):
         if ROCM in site.live and site not in found.shims:
             newer.append((file.span(site.word), found.names[site.word.text].hip))
-    groups = found.members(_GROUPS_OF_HIP_6, b"cooperative_groups")
-    for word in groups + found.members(_PROPERTIES_OF_HIP_6, b"DeviceProp"):
-        newer += [(file.span(word), 6)] if ROCM in found.live(word.start) else []
+    for names, owner, version in (
+        (_GROUPS_OF_HIP_6, b"cooperative_groups", 6),
+        (_GROUPS_OF_HIP_7, b"cooperative_groups", 7),
+        (_PROPERTIES_OF_HIP_6, b"DeviceProp", 6),
+    ):
+        newer += [(file.span(word), version) for word in found.members(names, owner) if ROCM in found.live(word.start)]
     if newer:
         span, version = min(newer, key=lambda need: (-need[1], need[0]))
         remedy = f"build with ROCm {'6.2' if version == 6 else '7.1'} or later; {_THEN}"
