@@ -17,6 +17,9 @@ REACHES_TORCH = {
     "entry": 'job = {"where": CUDA!, "lang": "cuda"}\nx.to(job["where"])\nprint(job["lang"])',
     "built": 'kind = CUDA!\nx.to(f"{kind}:{rank}")',
     "shared helper": 'def same(v):\n    return v\nx.to(same(CUDA!))\nsame(name)[:2]\nprint(same("cuda"))',
+    "joined": 'x.to(":".join([CUDA!, str(rank)]))',
+    "suffix": 'x.to(f"«cuda→{prt.DEVICE_TYPE}»{suffix}")',
+    "overwritten global": "device = CUDA!\nexec(overrides)\nhalf = CUDA! in «device→prt.translate(device)»",
     "printed too": 'where = CUDA!\nprint(f"on {where}")\nx.to(where)',
     "attribute": """
         class Trainer:
@@ -127,6 +130,7 @@ def test_an_origin_that_is_told_to_stay_still_matches():
         ('import enum\nclass Device(enum.Enum):\n    GPU = "cuda"', ["enum"]),
         ('class Config:\n    device: Literal["cpu", "cuda"] = "cuda"', ["`Literal`"]),
         ('match str(x.device):\n    case "cuda:0":\n        pass', ["pattern"]),
+        ('torch.save(x, "cuda")', ["never seen to reach torch"]),
         ('start("cuda")', ["never seen to reach torch"]),
         ('getattr(x, "cuda")()', ["never seen to reach torch"]),
     ],

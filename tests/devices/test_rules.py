@@ -39,6 +39,8 @@ DEVICE_CALLS = [
 ]
 CHECKPOINTS = [
     "torch.load(path«→, map_location=prt.map_location()»)",
+    "import torch as pt\npt.load(path«→, map_location=prt.map_location()»)",
+    "torch.hub.load_state_dict_from_url(url, folder«→, map_location=prt.map_location()»)",
     "torch.load(path, map_location=«None→prt.map_location()»)",
     'moves = {«"cuda:0"→prt.card(0)»: «"cuda:%d" % n→prt.card(n)»}\ntorch.load(path, «moves→prt.map_location(moves)»)',
     'torch.load(path, map_location="cpu"), torch.load(path, device), pickle.load(path)',
@@ -53,6 +55,7 @@ METHODS = [
     "y = «x.is_cuda→prt.on_device(x)» and not «self.weight.is_cuda→prt.on_device(self.weight)»",
     "class T(torch.Tensor):\n    def f(self):\n        return «self.is_cuda→prt.on_device(self)»",
     "class Loader:\n    def f(self):\n        return self.is_cuda",
+    'y = «getattr(x, "is_cuda", False)→(prt.on_device(x) if hasattr(x, "is_cuda") else False)»',
     "y = args.cuda, args.is_cuda, platform.is_cuda(), torch.version.cuda",
     "import tvm\ny = tvm.cuda(0), tvm.target.cuda()",
     "import open3d\ncloud = open3d.t.geometry.PointCloud()\ncloud.cuda()",
@@ -69,6 +72,7 @@ def test_exactly_the_marked_changes_are_made(source):
     [
         ("torch.load(path, **options)", "unpacked arguments"),
         ('@torch.jit.script\ndef f(x):\n    with torch.autocast("cuda"):\n        return x @ x', "TorchScript"),
+        ('import re\nCARD = re.compile("^(cpu|cuda)")\ndef f(device):\n    return CARD.match(device)', "pattern"),
         ("torch.random.fork_rng(**options)", "unpacked arguments"),
         ('p.add_argument("--device", **options)', "untranslated"),
         ('import cupy\np.add_argument("--device")\nx.to(args.device)\ncupy.f(args.device)', "`cupy`"),

@@ -78,6 +78,8 @@ def test_calls_that_only_name_a_device_do_not_raise_without_one(source):
         'use_gpu = config["cuda"] or config.get("cuda", False)',
         'torch.device(getattr(torch.accelerator.current_accelerator(), "type", "cuda"))',
         'def key():\n    device_str = "cuda"\n    return f"self_{device_str}_time_total"',
+        'torch.cuda.nvtx.range_push("cuda"), torch._assert(ok, "cuda")',
+        'import re\nversion = re.search(r"cuda-(\\d+)", path)',
         'movable = hasattr(x, "cuda")',
         '__all__ = ["cuda"]',
         'from typing import Literal\ndef f(kind: Literal["cpu", "cuda"]): ...',

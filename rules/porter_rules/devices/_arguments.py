@@ -22,7 +22,9 @@ _LOGGING = frozenset({"debug", "error", "info", "join", "log", "warn", "warning"
 _DEFAULTING = frozenset({"Argument", "Field", "Option", "attrib", "field", "ib"})
 _LOOKUPS = {"get": (0, 1), "getattr": (1, 2), "getenv": (0, 1), "pop": (0, 1), "setdefault": (0, 1)}
 """The positions of the key and of the default."""
-_NO_DEVICE_CALLS = ("torch.hub.", "torch.ops.", "torch.profiler.record_function", "torch.utils.cpp_extension.")
+_MESSAGE_TAKERS = frozenset({"_assert", "cpp_extension", "logging", "nvtx", "record_function", "tensorboard"})
+_TAKES_A_DEVICE = r"accelerator|amp\.|autocast|cuda\.|device|generator|gradscaler|library\.(impl|register)|tensor\.to"
+"""In the dotted name of a torch function whose positional string is a device."""
 
 
 def lookup_key(call: ast.AST | None, default: ast.AST | None = None) -> ast.expr | None:
@@ -97,10 +99,10 @@ def _received(objects: Objects, value: Value, call: ast.Call, function: ast.expr
     package = f"`{(library or '').partition('.')[0]}`"
     if kind is Library.FOREIGN:
         yield Fact(Kind.FOREIGN, package)
-    elif is_device_method or (library or "").startswith(f"{file.options.runtime_module}."):
+    elif is_device_method:
         yield Fact(Kind.TORCH)
-    elif library and kind is Library.TORCH:
-        yield Fact(Kind.TORCH if _takes_device(file, function, library, slot, value) else Kind.ESCAPES)
+    elif library and (kind is Library.TORCH or library.startswith(f"{file.options.runtime_module}.")):
+        yield Fact(_in_torch(value, function, library, slot))
     elif kind is Library.UNKNOWN:
         yield Fact(Kind.UNKNOWN, package)
     elif not callees:
@@ -108,11 +110,22 @@ def _received(objects: Objects, value: Value, call: ast.Call, function: ast.expr
         yield Fact(Kind.TEXT if is_text else Kind.ESCAPES)
 
 
-def _takes_device(file: PythonFile, function: ast.expr, library: str, slot: Slot, value: Value) -> bool:
-    if isinstance(slot, str):
-        return names_device(slot) or (slot in ("type", "types") and library.startswith("torch."))
-    is_direct = file.resolve(function) == library and not library.startswith(_NO_DEVICE_CALLS)
-    return is_direct and (not value.shape or library.startswith("torch.library.") or library == "torch.load")
+def _in_torch(value: Value, function: ast.expr, library: str, slot: Slot) -> Kind:
+    """What a function of torch, of the runtime or of a library built on torch makes of an argument."""
+    package, name = library.partition(".")[0], library.rpartition(".")[2]
+    if not _MESSAGE_TAKERS.isdisjoint(library.split(".")):
+        return Kind.TEXT
+    if library.startswith(f"{value.file.options.runtime_module}."):
+        takes_device = True
+    elif isinstance(slot, str):
+        takes_device = names_device(slot) or (package == "torch" and slot in ("type", "types"))
+    elif value.file.resolve(function) != library:
+        takes_device = False
+    elif package == "torch":
+        takes_device = (name, slot) == ("load", 1) or re.search(_TAKES_A_DEVICE, library.lower()) is not None
+    else:
+        takes_device = not value.shape
+    return Kind.TORCH if takes_device else Kind.ESCAPES
 
 
 def _declared(value: Value, call: ast.Call, slot: Slot) -> list[Lead] | None:
@@ -180,6 +193,8 @@ def _standard(value: Value, call: ast.Call, slot: Slot) -> list[Lead] | None:
         return [Stored(value.at(receiver, Step(ITEM)))]
     if name in ("extend", "update") and slot is not None:
         return [Stored(value.at(receiver, *([Step(ENTRY, slot)] if isinstance(slot, str) else [])))]
+    if name == "join" and key_of(receiver) == ":" and value.shape:
+        return [value.taken_out(call)]
     if name == "format":
         is_device = slot == 0 and re.match(r"\{0?\}:\{", str(key_of(receiver)))
         return [value.at(call) if is_device else Fact(Kind.TEXT)]

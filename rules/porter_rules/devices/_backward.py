@@ -117,6 +117,9 @@ def _bound(objects: Objects, value: Value, definition: Definition) -> Iterator[L
         yield _unpacked(value.at(target))
     elif isinstance(scope, ast.ClassDef) and not name_of(target).isupper():
         yield _OUTSIDE
+    elif isinstance(scope, ast.Module) and (value.file.lines_with("exec") or value.file.lines_with("globals")):
+        # Scripts in nanoGPT's style overwrite their globals from the command line.
+        yield _OUTSIDE
 
 
 def _unpacked(value: Value) -> Lead:
@@ -215,6 +218,8 @@ def _result(objects: Objects, value: Value, call: ast.Call) -> Iterator[Lead]:
     elif name in COPIES and call.args and kind_of(dotted) in (Library.TEXT, Library.PLUMBING):
         is_tensors = name == "str" and is_a_tensors_device(objects, file, call.args[-1])
         yield Fact(Kind.TORCH) if is_tensors else Source(value.at(call.args[-1]))
+    elif receiver and name == "__str__" and is_a_tensors_device(objects, file, receiver):
+        yield Fact(Kind.TORCH)
     elif receiver and (name in SAME_STRING or name == "replace"):
         yield Source(value.at(receiver))
     elif receiver and name in SPLITS:

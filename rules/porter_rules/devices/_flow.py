@@ -108,6 +108,12 @@ def picks_for_another_library(file: PythonFile, test: ast.AST) -> bool:
     return any(_Search(file.memo(Objects), [Value(file, at.node, fixed=True)]).run().is_foreign for at in literals)
 
 
+def is_a_device(file: PythonFile, node: ast.expr) -> bool:
+    """Whether an expression may be one of torch's devices, by where it comes from or what it is called."""
+    kinds = _Search(file.memo(Objects), []).origin(Value(file, node)).kinds
+    return Kind.TORCH in kinds or (Kind.NAMED in kinds and Kind.FOREIGN not in kinds)
+
+
 def is_torchs(file: PythonFile, node: ast.expr) -> bool:
     """Whether an expression may be a device that torch or the runtime made."""
     return Kind.TORCH in _Search(file.memo(Objects), []).origin(Value(file, node)).kinds

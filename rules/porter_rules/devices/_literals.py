@@ -9,7 +9,7 @@ from typing import NamedTuple
 from porter.rule import Edit, PythonFile
 
 _CUDA = "cuda"
-_TEMPLATE = r"cuda(:([\d,]*|%(\(\w+\))?[dis]|\{\w*(:d)?\}))?"
+_TEMPLATE = r"cuda(%s|\{\}|:([\d,]*|%(\(\w+\))?[dis]|\{\w*(:d)?\}))?"
 
 
 class Literal(NamedTuple):
@@ -121,6 +121,8 @@ def _read_f_string(node: ast.JoinedStr) -> Literal | None:
     match node.values:
         case [ast.Constant(value="cuda:"), ast.FormattedValue(value=value, conversion=-1, format_spec=spec)]:
             return Literal(node, node, _argument(value) if spec is None or _constant(spec) == "d" else None)
+        case [ast.Constant(value="cuda"), ast.FormattedValue(value=ast.IfExp() | ast.Name() | ast.Attribute())]:
+            return Literal(node, node)
         case [ast.Constant(value="cuda:"), *rest] if not any(" " in (_constant(part) or "") for part in rest):
             return Literal(node, node)
     return None

@@ -5,13 +5,15 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .. import RUNTIME_TARGETS
 
-_MESSAGE = "`torch.load` puts a CUDA checkpoint's tensors back on CUDA"
+_POSITIONS = {"torch.load": 1, "torch.hub.load_state_dict_from_url": 2, "torch.utils.model_zoo.load_url": 2}
+"""Where each call takes its `map_location`."""
+_MESSAGE = "a CUDA checkpoint's tensors are loaded back onto CUDA"
 
 
 @python_rule(
     "checkpoint-device",
     targets=RUNTIME_TARGETS,
-    triggers=["torch.load", "th.load", "T.load", "import load"],
+    triggers=["torch.load", "import torch as", "import load", " load(", "_from_url", "load_url"],
     nodes=[ast.Call],
     safety=Safety.SAFE,
 )
@@ -42,12 +44,13 @@ def checkpoint_device(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
     state = torch.load("model.pt", **options)
     ```
     """
-    if getattr(call.func, "attr", "load") != "load" or file.resolve(call.func) != "torch.load":
+    name = file.resolve(call.func) if getattr(call.func, "attr", "load").startswith("load") else None
+    if name not in _POSITIONS:
         return
+    from .._sites import argument
     from . import _sites
 
-    named = [keyword.value for keyword in call.keywords if keyword.arg == "map_location"]
-    given = next(iter([*named, *call.args[1:2]]), None)
+    given = argument(call, _POSITIONS[name], "map_location")
     unpacked = [item.value for item in call.args if isinstance(item, ast.Starred)]
     unpacked += [keyword.value for keyword in call.keywords if not keyword.arg]
     if _sites.is_off_limits(file, call) or any(_names_a_location(file, mapping) for mapping in unpacked):

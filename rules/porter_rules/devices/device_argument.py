@@ -9,7 +9,7 @@ from .. import RUNTIME_TARGETS
 @python_rule(
     "device-argument",
     targets=RUNTIME_TARGETS,
-    triggers=[".device(", "import device"],
+    triggers=[".device(", " device(", "import device"],
     nodes=[ast.Call],
     safety=Safety.SAFE,
 )
@@ -35,9 +35,10 @@ def device_argument(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
     """
     if getattr(call.func, "attr", "device") != "device" or file.resolve(call.func) != "torch.device":
         return
-    named = [keyword.value for keyword in call.keywords if keyword.arg in ("type", "device")]
-    value = next(iter([*call.args, *named]), None)
-    if value is None or isinstance(value, ast.Constant | ast.Starred):
+    from .._sites import argument
+
+    value = argument(call, 0, "type") or argument(call, None, "device")
+    if value is None or isinstance(value, ast.Constant):
         return
     from . import _flow, _sites
 
