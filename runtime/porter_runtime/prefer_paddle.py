@@ -20,7 +20,7 @@ def _wanted() -> bool:
     if sys.modules.get("torch") is not None and "paddle" not in sys.modules:
         warnings.warn(
             "torch was imported before the first ported file, so the ported code stays on torch. "
-            "Import `porter_runtime.prefer_paddle` first to run on Paddle, or set PORTER_BACKEND to the stack you mean.",
+            "Import `porter_runtime.prefer_paddle` first to run on Paddle, or set PORTER_BACKEND to say which.",
             stacklevel=2,
         )
         return False

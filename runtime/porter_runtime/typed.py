@@ -132,16 +132,11 @@ class Overloads:
                 if not (dimension.min or 0) <= size <= (size if dimension.max is None else dimension.max):
                     raise ValueError(f"{fault} {label} must be within min={dimension.min}, max={dimension.max}")
 
-    def _compile(self, tensors: list[Any], dtypes: tuple[str, ...]) -> Callable[..., Any]:
-        program: Callable[..., Any]
+    def _compile(self, tensors: list[Any], dtypes: tuple[str, ...]) -> Any:
         if any(type(tensor).__module__.partition(".")[0] == "torch" for tensor in tensors):
-            program = import_module("torch").compile(self._function)
-        else:
-            shapes = [[size.name_or_value for size in shape] for shape in self._shapes.values()]
-            program = import_module(".paddle.static", __package__).program(
-                self._function, shapes, dtypes, **self._options
-            )
-        return program
+            return import_module("torch").compile(self._function)
+        shapes = [[size.name_or_value for size in shape] for shape in self._shapes.values()]
+        return import_module(".paddle.static", __package__).program(self._function, shapes, dtypes, **self._options)
 
 
 def compile(

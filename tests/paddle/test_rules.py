@@ -118,3 +118,25 @@ def test_what_it_has_is_not():
         at::Tensor f(at::Tensor x) { return torch::zeros({x.size(0)}, torch::kBool) + mine::at::other(); }
     """
     assert_unchanged(source, **LIBTORCH)
+
+
+FEATURES = {"rule": "paddle-missing-feature", "target": "paddle"}
+
+
+@pytest.mark.parametrize(
+    ("source", "word"),
+    [
+        ("x = f(3, device='meta')\n", "`meta`"),
+        ("model.to('meta')\n", "`meta`"),
+        ("model.share_memory()\n", "`share_memory`"),
+        ("class T:\n    @classmethod\n    def __torch_function__(cls): ...\n", "never calls"),
+    ],
+)
+def test_missing_features_are_reported(source, word):
+    assert_reports(source, word, **FEATURES)
+
+
+def test_other_uses_of_their_words_are_not():
+    assert_unchanged(
+        "x = page.find('meta', kind='meta')\nx.share_memory_()\nok = x.device.type == 'meta'\n", **FEATURES
+    )

@@ -63,7 +63,7 @@ CHECKPOINTS = {
         saved = {"state": model.state_dict(), "extras": extras, "weight": model[0].weight}
         for name in sys.argv[2:]:
             loaded = torch.load(name, map_location="cpu")
-            assert all(torch.equal(loaded["state"][key], value) for key, value in saved["state"].items() if value.ndim == 0)
+            assert torch.allclose(loaded["state"]["0.weight"], model[0].weight, atol=1e-6)
             assert not any(model.load_state_dict(loaded["state"])) and isinstance(loaded["weight"], torch.nn.Parameter)
             for mine, theirs in zip(extras[:4], loaded["extras"]):
                 assert mine.dtype == theirs.dtype and torch.allclose(mine.float(), theirs.float(), atol=1e-6)

@@ -44,7 +44,9 @@ def test_the_ported_sample_trains_with_torchs_losses(logs, name):
 
 @pytest.mark.parametrize("name", TRAINERS)
 def test_few_lines_change(scripts, name):
-    before, after = (path.read_text().splitlines() for path in (SAMPLES / name / "train.py", scripts[TRAINERS.index(name)]))
+    before, after = (
+        path.read_text().splitlines() for path in (SAMPLES / name / "train.py", scripts[TRAINERS.index(name)])
+    )
     changed = sum(line.startswith("+ ") for line in difflib.ndiff(before, after))
     assert 0 < changed <= 0.15 * len(before)
 

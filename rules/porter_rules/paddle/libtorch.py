@@ -6,8 +6,9 @@ _ROOTS = ("torch/", "ATen/", "c10/", "THC/")
 _NAMESPACES = (b"at", b"c10", b"torch")
 _MISSING_METHODS = frozenset(
     b"""
-    add_ argmax chunk cpu cuda detach div_ expand expand_as flatten item masked_fill matmul mean mm mul_ narrow new_empty
-    new_zeros packed_accessor32 packed_accessor64 resize_ select sigmoid softmax sub_ sum t tanh type_as view_as
+    add_ argmax chunk cpu cuda detach div_ expand expand_as flatten item masked_fill matmul mean mm mul_ narrow
+    new_empty new_zeros packed_accessor32 packed_accessor64 resize_ select sigmoid softmax sub_ sum t tanh type_as
+    view_as
     """.split()
 )
 _INSTEAD = "do this in Python, or with `paddle::experimental` on `tensor._PD_GetInner()`"

@@ -37,7 +37,8 @@ def missing_name(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterator[
         dotted = "" if isinstance(parent, ast.Attribute) else file.resolve(node.value) or ""
     else:
         dotted = file.resolve(node) or ""
-    missing = first_missing(dotted)
+    # `torch.cuda` becomes `prt.gpu`, whose gaps another rule reports.
+    missing = None if dotted.startswith("torch.cuda.") else first_missing(dotted)
     if missing and not _is_guarded(node, missing, file) and not _was_imported(node, missing, file):
         yield file.report(node, f"Paddle has no `{missing}`", remedy(missing))
 

@@ -58,7 +58,8 @@ class Paddle(Backend):
     def require(self) -> None:
         if not self.is_available():
             raise NoAcceleratorError(
-                "this code needs an accelerator, and Paddle has none. Set PORTER_BACKEND=paddle to let the CPU play one."
+                "this code needs an accelerator, and Paddle has none. "
+                "Set PORTER_BACKEND=paddle to let the CPU play one."
             )
 
     @property

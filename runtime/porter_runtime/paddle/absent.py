@@ -9,7 +9,9 @@ from ..errors import UnsupportedError
 NAMES = {
     "torch.distributed": "DeviceMesh init_device_mesh",
     "torch.distributed.device_mesh": "DeviceMesh init_device_mesh",
-    "torch.distributed.tensor": "DTensor DeviceMesh Partial Placement Replicate Shard distribute_module distribute_tensor",
+    "torch.distributed.tensor": (
+        "DTensor DeviceMesh Partial Placement Replicate Shard distribute_module distribute_tensor"
+    ),
     "torch.distributed.tensor.parallel": "ParallelStyle parallelize_module",
 }
 

@@ -219,7 +219,9 @@ def _connected(backward: Callable[..., Any], ctx: FunctionCtx, args: Sequence[An
     def refuse_a_second_pass(grad: Tensor) -> None:
         if has_run:
             # Paddle frees the node after one pass, and would crash.
-            raise RuntimeError("Paddle cannot run backward twice through an autograd.Function. Add the losses up first.")
+            raise RuntimeError(
+                "Paddle cannot run backward twice through an autograd.Function. Add the losses up first."
+            )
 
     def run(grads: Sequence[Tensor]) -> Any:
         nonlocal has_run

@@ -22,8 +22,8 @@ from paddle.utils.cpp_extension import extension_utils
 from setuptools.command.build_ext import build_ext
 
 __all__ = """
-    BuildExtension CUDAExtension CUDA_HOME CppExtension IS_HIP_EXTENSION IS_WINDOWS ROCM_HOME include_paths library_paths
-    load load_inline
+    BuildExtension CUDAExtension CUDA_HOME CppExtension IS_HIP_EXTENSION IS_WINDOWS ROCM_HOME include_paths
+    library_paths load load_inline
 """.split()
 
 IS_WINDOWS = sys.platform == "win32"
@@ -91,12 +91,12 @@ class BuildExtension(build_ext):
 
         def compile_either(target: str, source: str, suffix: str, common: list[str], extra: Any, defines: Any) -> None:
             flags = extra.get("nvcc" if suffix == ".cu" else "cxx", []) if isinstance(extra, dict) else extra
+            flags = flags if suffix == ".c" else _with_standard(flags)
             if suffix != ".cu":
-                return compile_one(
-                    target, source, suffix, common, flags if suffix == ".c" else _with_standard(flags), defines
-                )  # type: ignore[no-any-return]
+                compile_one(target, source, suffix, common, flags, defines)
+                return
             tool = Path(ROCM_HOME or CUDA_HOME or "", "bin", "hipcc" if IS_HIP_EXTENSION else "nvcc")
-            flags = shlex.split(" ".join(extension_utils.prepare_unix_cudaflags(_with_standard(flags))))
+            flags = shlex.split(" ".join(extension_utils.prepare_unix_cudaflags(flags)))
             compiler.spawn([str(tool), *common, source, "-o", target, *flags])
 
         compiler.src_extensions = [*compiler.src_extensions, ".cu"]

@@ -27,7 +27,7 @@ class _Recomputed(autograd.Function):
             result = ctx.function(*args)
         outputs = zip(result if isinstance(result, tuple) else [result], grads, strict=True)
         if pairs := [(output, grad) for output, grad in outputs if autograd.needs_grad(output)]:
-            autograd.backward(*zip(*pairs, strict=True))
+            autograd.backward([output for output, _ in pairs], [grad for _, grad in pairs])
         return None, *(arg.grad if autograd.needs_grad(arg) else None for arg in args)
 
 

@@ -312,7 +312,7 @@ class _Sum(autograd.Function):
         return _reduced(tensor, ReduceOp.SUM, group).reshape(tensor.shape)
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Any:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> Any:
         return _Sum.forward(ctx, grad, ctx.group), None
 
 

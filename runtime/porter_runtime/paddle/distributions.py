@@ -67,7 +67,10 @@ class Normal(Distribution):
         return self.scale.square()
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        return self.loc + rng.normal(self._extended_shape(sample_shape), self.loc.dtype, device=self.loc.place) * self.scale
+        return (
+            self.loc
+            + rng.normal(self._extended_shape(sample_shape), self.loc.dtype, device=self.loc.place) * self.scale
+        )
 
     def log_prob(self, value: Tensor) -> Tensor:
         return -(value - self.loc).square() / (2 * self.variance) - self.scale.log() - math.log(math.tau) / 2
@@ -120,7 +123,8 @@ class Bernoulli(Distribution):
         return (fractions < self.probs).astype(self.probs.dtype)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return -binary_cross_entropy_with_logits(*_parameters(self.logits, value), reduction="none")
+        logits, value = _parameters(self.logits, value)
+        return -binary_cross_entropy_with_logits(logits, value, reduction="none")
 
     def entropy(self) -> Tensor:
         return -self.log_prob(self.probs)
@@ -157,9 +161,14 @@ class Categorical(Distribution):
 
 
 class Independent(Distribution):
-    def __init__(self, base_distribution: Any, reinterpreted_batch_ndims: int, validate_args: bool | None = None) -> None:
+    def __init__(
+        self, base_distribution: Any, reinterpreted_batch_ndims: int, validate_args: bool | None = None
+    ) -> None:
         self.base_dist, self.reinterpreted_batch_ndims = base_distribution, reinterpreted_batch_ndims
-        shape, split = base_distribution._extended_shape(), len(base_distribution.batch_shape) - reinterpreted_batch_ndims
+        shape, split = (
+            base_distribution._extended_shape(),
+            len(base_distribution.batch_shape) - reinterpreted_batch_ndims,
+        )
         self.has_rsample = base_distribution.has_rsample
         super().__init__(shape[:split], shape[split:])
 

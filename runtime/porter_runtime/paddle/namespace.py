@@ -94,7 +94,7 @@ def install() -> None:
     if loaded is not None and not hasattr(loaded, "_original_module"):
         warnings.warn(
             "torch was imported before the first ported file. Code that already holds it keeps real torch, "
-            "whose tensors do not mix with Paddle's.",
+            "whose tensors do not mix with Paddle's. Port the entry point with `--target paddle` too.",
             stacklevel=2,
         )
     for name in [name for name in sys.modules if name.partition(".")[0] == "torch"]:

@@ -60,7 +60,7 @@ class Generator:
         return (self.words(count) & np.uint32(2**24 - 1)).astype(np.float32) * np.float32(2.0**-24)
 
     def gaussians(self, count: int, double: bool) -> Any:
-        """Standard normal draws. From 16 up, torch transforms blocks of 16 and redraws the last block if it is short."""
+        """Standard normal draws. From 16 up, torch transforms blocks of 16, and redraws a short last block."""
         if count < 16:
             return np.array([self._gaussian() for _ in range(count)])
         values = self.fractions(count, double)

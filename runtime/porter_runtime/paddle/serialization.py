@@ -32,8 +32,7 @@ class _StorageType:
 
 
 STORAGES = {
-    f"{kind}Storage": type(f"{kind}Storage", (_StorageType,), {"dtype": dtype})
-    for kind, dtype in _DTYPES.items()
+    f"{kind}Storage": type(f"{kind}Storage", (_StorageType,), {"dtype": dtype}) for kind, dtype in _DTYPES.items()
 }
 globals().update(STORAGES)
 __all__ = ["load", "save", *STORAGES]
@@ -70,7 +69,10 @@ def _name_in_torch(value: Any) -> str | None:
 
 
 _GLOBALS = {
-    **{id(value): f"torch\n{name}" for name, value in {**STORAGES, "Size": paddle.Size, "device": places.device}.items()},
+    **{
+        id(value): f"torch\n{name}"
+        for name, value in {**STORAGES, "Size": paddle.Size, "device": places.device}.items()
+    },
     **{id(function): f"torch._utils\n{function.__name__}" for function in (_rebuild_tensor_v2, _rebuild_parameter)},
 }
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from ..tensors.core import rebind, write
+from ..tensors.core import on_cpu, rebind, write
 
 Tensor = Any
 Size = Any
@@ -65,11 +65,6 @@ def widened(input: Tensor) -> Tensor:
     return input.astype(paddle.float32) if input.dtype in (paddle.float16, paddle.bfloat16) else input
 
 
-def on_cpu(input: Tensor) -> bool:
-    """Whether `input` is an eager tensor in host memory."""
-    return isinstance(input, paddle.Tensor) and bool(input.place.is_cpu_place())
-
-
 def kernel(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """Give `function` torch's `out=`, and the dtypes that Paddle has no kernel for: integers, and halves on the CPU."""
 
@@ -109,22 +104,3 @@ def apply(function: Callable[[Tensor], Tensor], input: Tensor, inplace: bool) ->
     # The backward pass may need the values that are about to be overwritten.
     tracked = paddle.is_grad_enabled() and not input.stop_gradient
     return write(input, function(input.clone() if tracked else input))
-
-
-def vector_norm(input: Tensor, p: float, axis: Any, keepdim: bool = False) -> Tensor:
-    """The p-norm, with torch's zero gradient at the origin."""
-    size = input.abs()
-    if p == 0:
-        return (size > 0).astype(size.dtype).sum(axis, keepdim=keepdim) + 0 * size.sum(axis, keepdim=keepdim)
-    if abs(p) == float("inf"):
-        return (paddle.amax if p > 0 else paddle.amin)(size, axis, keepdim)
-    if p == 1:
-        return size.sum(axis, keepdim=keepdim)
-    return _power(_power(size, p).sum(axis, keepdim=keepdim), 1 / p)
-
-
-def _power(base: Tensor, exponent: float) -> Tensor:
-    if exponent >= 1:
-        return base**exponent
-    nonzero = ~(base <= 0)
-    return choose(nonzero, choose(nonzero, base, 1) ** exponent, 0 if exponent > 0 else float("inf"))

@@ -7,8 +7,8 @@ import paddle
 import paddle.nn.functional as native
 
 from .. import rng
-from ..tensors.core import exp, inexact
-from ._common import Tensor, along, apply, choose, kernel, on_cpu
+from ..tensors.core import exp, inexact, on_cpu
+from ._common import Tensor, along, apply, choose, kernel
 
 __all__ = """
     celu celu_ elu elu_ gelu glu gumbel_softmax hardshrink hardsigmoid hardswish hardtanh hardtanh_ leaky_relu

@@ -4,7 +4,7 @@ import math
 
 import paddle
 
-from ..tensors.core import exp
+from ..tensors.core import counting, exp
 from ._common import Tensor, choose, kernel
 from .activations import softmax
 from .dropout import dropout
@@ -21,8 +21,9 @@ def _additive(blocked: Tensor, like: Tensor) -> Tensor:
     return choose(~blocked, paddle.zeros_like(blocked, like.dtype), -math.inf)
 
 
-def _future(queries: int, keys: int, like: Tensor) -> Tensor:
-    return paddle.arange(queries, device=like.place).unsqueeze(1) < paddle.arange(keys, device=like.place)
+def _future(scores: Tensor) -> Tensor:
+    queries, keys = (counting(scores, size) for size in scores.shape[-2:])
+    return queries.unsqueeze(1) < keys
 
 
 def _softmax(scores: Tensor) -> Tensor:
@@ -55,7 +56,7 @@ def scaled_dot_product_attention(
         return result.transpose([0, 2, 1, 3])
     scores = paddle.matmul(query * (query.shape[-1] ** -0.5 if scale is None else scale), key, transpose_y=True)
     if is_causal:
-        scores = scores + _additive(_future(*scores.shape[-2:], scores), scores)
+        scores = scores + _additive(_future(scores), scores)
     elif attn_mask is not None:
         scores = scores + _additive(~attn_mask if attn_mask.dtype == paddle.bool else attn_mask, scores)
     return paddle.matmul(dropout(_softmax(scores), dropout_p).astype(value.dtype), value)
@@ -120,7 +121,7 @@ def multi_head_attention_forward(
     added = (0, add_zero_attn + (bias_k is not None))
     if is_causal and key_padding_mask is None and not need_weights:
         # torch trusts the hint over the mask.
-        scores = scores + _additive(_future(*scores.shape[-2:], scores), scores)
+        scores = scores + _additive(_future(scores), scores)
     elif attn_mask is not None:
         mask = pad(_additive(attn_mask, scores), added)
         scores = scores + (mask if mask.ndim == 2 else mask.reshape(scores.shape))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import paddle
 
 from .. import rng
+from ..tensors.core import on_cpu
 from ._common import Tensor, apply
 
 __all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
@@ -19,7 +20,7 @@ def _drop(input: Tensor, shape: Sequence[int], p: float, training: bool, inplace
         return input
     if p == 1:
         return apply(lambda x: x * 0, input, inplace)
-    if not alpha and list(shape) == list(input.shape) and not (paddle.in_dynamic_mode() and input.place.is_cpu_place()):
+    if not alpha and list(shape) == list(input.shape) and not on_cpu(input):
         return apply(lambda x: paddle.nn.functional.dropout(x, p), input, inplace)
     kept = rng.bernoulli(shape, input.dtype, 1 - p, device=input.place)
     if not alpha:

@@ -5,7 +5,8 @@ import paddle
 import paddle.nn.functional as native
 
 from ..tensors.core import write
-from ._common import Tensor, choose, constant, vector_norm
+from ..tensors.norms import vector_norm
+from ._common import Tensor, choose, constant
 
 __all__ = ["embedding", "embedding_bag", "one_hot"]
 

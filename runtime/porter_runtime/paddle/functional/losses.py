@@ -149,7 +149,11 @@ def kl_div(
     log_target: bool = False,
 ) -> Tensor:
     input, target = promote(input, target)
-    losses = target.exp() * (target - input) if log_target else target * (choose(target.astype(paddle.bool), target, 1).log() - input)
+    losses = (
+        target.exp() * (target - input)
+        if log_target
+        else target * (choose(target.astype(paddle.bool), target, 1).log() - input)
+    )
     reduction = reduction_of(size_average, reduce, reduction)
     if reduction == "batchmean":
         return losses.sum() / (input.shape[0] if input.ndim else 1)

@@ -8,7 +8,8 @@ import paddle
 import paddle.nn.functional as native
 
 from ..tensors.core import inexact, promote, write
-from ._common import Tensor, along, kernel, pick, vector_norm, widened
+from ..tensors.norms import vector_norm
+from ._common import Tensor, along, kernel, pick, widened
 from .spatial import pad
 
 __all__ = """

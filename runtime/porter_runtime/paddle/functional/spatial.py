@@ -153,7 +153,9 @@ def _bicubic_sample(input: Tensor, grid: Tensor, padding_mode: str, align_corner
     half, middle = constant(np.maximum(sizes - align_corners, 1) / 2, grid), constant((sizes - 1) / 2, grid)
     position = grid * half + middle
     corner = position.detach().floor()
-    weights = [_cubic((position - corner - offset) * (1 if offset < 1 else -1), -0.75, paddle) for offset in range(-1, 3)]
+    weights = [
+        _cubic((position - corner - offset) * (1 if offset < 1 else -1), -0.75, paddle) for offset in range(-1, 3)
+    ]
     terms = []
     for x, y in product(range(4), repeat=2):
         at = (corner + constant([x - 1, y - 1], grid) - middle) / half

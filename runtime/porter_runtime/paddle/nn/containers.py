@@ -20,7 +20,7 @@ class _Numbered(Module):
         return len(self._modules)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._modules.values())
+        yield from self._modules.values()
 
     def __getitem__(self, index: Any) -> Any:
         return self._slice(index) if isinstance(index, slice) else list(self)[as_index(index)]
@@ -144,7 +144,7 @@ class _Keyed(Module):
         return len(self._table())
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._table())
+        yield from self._table()
 
     def __contains__(self, key: str) -> bool:
         return key in self._table()

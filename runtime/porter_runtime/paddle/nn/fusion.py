@@ -25,7 +25,9 @@ def fuse_conv_bn_weights(
     weight = conv_w * along(scale, int(transpose), conv_w.ndim)
     bias = ((0 if conv_b is None else conv_b) - bn_rm) * scale + (0 if bn_b is None else bn_b)
     trains_bias = conv_b is not None and not conv_b.stop_gradient
-    return Parameter(weight.astype(conv_w.dtype), not conv_w.stop_gradient), Parameter(bias.astype(conv_w.dtype), trains_bias)
+    return Parameter(weight.astype(conv_w.dtype), not conv_w.stop_gradient), Parameter(
+        bias.astype(conv_w.dtype), trains_bias
+    )
 
 
 def fuse_conv_bn_eval(conv: Any, bn: Any, transpose: bool = False) -> Any:

@@ -17,7 +17,16 @@ from .containers import ModuleList, Sequential
 from .module import Module
 from .parameter import Parameter, blank
 
-__all__ = ["AdaptiveLogSoftmaxWithLoss", "Bilinear", "Embedding", "EmbeddingBag", "Identity", "Linear", "LinearCrossEntropyLoss", "PReLU"]
+__all__ = [
+    "AdaptiveLogSoftmaxWithLoss",
+    "Bilinear",
+    "Embedding",
+    "EmbeddingBag",
+    "Identity",
+    "Linear",
+    "LinearCrossEntropyLoss",
+    "PReLU",
+]
 
 
 class Identity(Module):

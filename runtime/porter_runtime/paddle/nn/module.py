@@ -47,7 +47,7 @@ class Module(Stateful):
         elif held != "_parameters" and isinstance(value, paddle.nn.Layer):
             self._store("_sub_layers", name, value)
         elif held is None and isinstance(value, paddle.Tensor) and isinstance(value, Buffer):
-            self.register_buffer(name, value, value.persistent)
+            self.register_buffer(name, value, vars(value)["persistent"])
         elif held is None:
             object.__setattr__(self, name, value)
         elif value is None or (held == "_buffers" and paddle.is_tensor(value)):

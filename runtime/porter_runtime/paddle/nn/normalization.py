@@ -154,13 +154,10 @@ class _BatchNorm(_NormBase):
 
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
-        running = (
-            (self.running_mean, self.running_var) if self.track_running_stats or not self.training else (None, None)
-        )
-        from_batch = self.training or self.running_mean is None
-        return normalization.batch_norm(
-            input, *running, self.weight, self.bias, from_batch, self._count_batch(), self.eps
-        )
+        running = self.track_running_stats or not self.training
+        mean, var = (self.running_mean, self.running_var) if running else (None, None)
+        from_batch, share = self.training or self.running_mean is None, self._count_batch()
+        return normalization.batch_norm(input, mean, var, self.weight, self.bias, from_batch, share, self.eps)
 
 
 class BatchNorm1d(_BatchNorm):

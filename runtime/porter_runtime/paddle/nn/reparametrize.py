@@ -6,9 +6,10 @@ from typing import Any
 import paddle
 
 from .. import rng
-from ..functional._common import Tensor, vector_norm
+from ..functional._common import Tensor
 from ..functional.normalization import normalize
 from ..tensors.core import write
+from ..tensors.norms import vector_norm
 from .parameter import Parameter
 
 __all__ = ["remove_spectral_norm", "remove_weight_norm", "spectral_norm", "weight_norm"]

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import paddle
@@ -51,7 +52,7 @@ class Stateful(paddle.nn.Layer):
         return register(self._before_load, hook)
 
     def _register_load_state_dict_pre_hook(self, hook: Hook, with_module: bool = False) -> RemovableHandle:
-        return register(self._before_load, hook if with_module else _WithoutModule(hook))
+        return register(self._before_load, hook if with_module else partial(_without_module, hook))
 
     def register_load_state_dict_post_hook(self, hook: Hook) -> RemovableHandle:
         return register(self._after_load, hook)
@@ -141,11 +142,8 @@ class Stateful(paddle.nn.Layer):
         return keys
 
 
-class _WithoutModule(NamedTuple):
-    hook: Hook
-
-    def __call__(self, module: Any, *args: Any) -> Any:
-        return self.hook(*args)
+def _without_module(hook: Hook, module: Any, *args: Any) -> Any:
+    return hook(*args)
 
 
 def _load(module: Any, name: str, target: Any, value: Any, assign: bool) -> str | None:

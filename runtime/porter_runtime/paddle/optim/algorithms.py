@@ -206,7 +206,7 @@ class ASGD(_Elementwise):
     _slots = ("ax",)
 
     def _update(self, value: Tensor, grad: Tensor, state: Group, group: Group, count: int) -> Tensor:
-        rate, share = float(state.get("eta", group["lr"])), float(state.get("mu", 1))
+        rate, share = (float(state["eta"]), float(state["mu"])) if count > 1 else (group["lr"], 1.0)
         value = value * (1 - group["lambd"] * rate) - grad * rate
         _average(state, "ax", value, 1 - share)
         state["eta"] = _scalar(group["lr"] / (1 + group["lambd"] * group["lr"] * count) ** group["alpha"])
