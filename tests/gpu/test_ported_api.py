@@ -68,5 +68,6 @@ def test_beside_torchada(ported):
 
 
 def test_on_nvidia(nvidia, ported, python):
-    assert_passed(python(ORIGINAL, "cuda"))
-    assert_passed(python(ported, "cuda"))
+    before, after = (set(re.findall(r"(?m)^passed (\w+)", python(path, "cuda").stdout)) for path in (ORIGINAL, ported))
+    # torch 2.11 cannot trace its own `synchronize`.
+    assert before == after >= set(CHECKS) - {"test_fullgraph"}

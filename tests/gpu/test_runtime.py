@@ -45,6 +45,21 @@ def test_on_cuda_the_twins_are_torchs_own_objects(run):
     assert run(source, backend="cuda").stdout == "nccl cuda:nccl AutogradCUDA [0]\ntorch.cuda.HalfTensor NCCL_DEBUG\n"
 
 
+def test_choosing_the_stack_leaves_a_fork_usable(nvidia, run):
+    source = """
+        import os
+        import porter_runtime as prt
+        import torch
+
+        assert prt.gpu is torch.cuda and prt.DEVICE_TYPE == "cuda"
+        if os.fork() == 0:
+            print(torch.ones(1, device="cuda").item(), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run(source).stdout == "1.0\n"
+
+
 def test_with_no_accelerator_a_demand_names_the_remedy(run, has_nvidia):
     if has_nvidia:
         pytest.skip("this machine has an accelerator")
@@ -55,6 +70,10 @@ def test_with_no_accelerator_a_demand_names_the_remedy(run, has_nvidia):
         import porter_runtime as prt
         import pytest
         import torch
+
+        with mock.patch("torch.backends.cuda.is_built"), mock.patch("torch._C._get_accelerator") as starts_the_driver:
+            assert prt.DEVICE_TYPE == "cuda" and not starts_the_driver.called
+
         from porter_runtime import doctor
         from porter_runtime.gpu import Stream, amp, comm, nvtx
 

@@ -56,13 +56,13 @@ def _in_graph(call: Callable[..., Any]) -> Callable[..., Any]:
 
     # Registering imports Dynamo, so it waits until Dynamo traces the adapter, which runs a constant there and then.
     register = _constant(lambda: bool(torch.compiler.allow_in_graph(opaque)))
-    # Dynamo judges a closure's functions on entry, but an attribute only when it is read.
-    late = SimpleNamespace(opaque=opaque)
+    # Dynamo judges a closure's functions on entry, but a dict's only when they are read.
+    late = {"opaque": opaque}
 
     def adapter(*args: Any, **kwargs: Any) -> None:
         if torch.compiler.is_compiling():
             register()
-        late.opaque(*args, **kwargs)
+        late["opaque"](*args, **kwargs)
 
     return adapter
 

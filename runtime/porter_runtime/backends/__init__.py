@@ -69,6 +69,7 @@ def _detect() -> str:
     plugin: str = torch._C._get_privateuse1_backend_name()
     if plugin != "privateuseone" and hasattr(torch, plugin):
         return plugin
+    # On a CUDA build `_get_accelerator` starts the driver too.
     if not torch.backends.cuda.is_built() and hasattr(torch._C, "_get_accelerator"):
         built_for = str(torch._C._get_accelerator().type)
         if built_for != "cpu":
