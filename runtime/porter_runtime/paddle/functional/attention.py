@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import paddle
 
 from ..tensors.core import counting, exp
@@ -50,6 +51,10 @@ def scaled_dot_product_attention(
         raise RuntimeError("Explicit attn_mask should not be set when is_causal=True")
     if enable_gqa:
         key, value = (part.repeat_interleave(query.shape[-3] // part.shape[-3], -3) for part in (key, value))
+    if not query.ndim == key.ndim == value.ndim:
+        # The gradient of Paddle's matmul fails on operands of different ranks.
+        batch = np.broadcast_shapes(*(tuple(part.shape[:-2]) for part in (query, key, value)))
+        query, key, value = (part.expand([*batch, *part.shape[-2:]]) for part in (query, key, value))
     if _suits_flash_attention(query, key, value) and attn_mask is None and scale is None:
         tokens_first = [part.transpose([0, 2, 1, 3]) for part in (query, key, value)]
         result = paddle.nn.functional.scaled_dot_product_attention(*tokens_first, None, dropout_p, is_causal)

@@ -145,6 +145,8 @@ def rms_norm(
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     if input.ndim < 3:
         raise ValueError(f"Expected 3D or higher dimensionality input (got {input.ndim} dimensions)")
+    if 0 in input.shape:
+        return input
     squares = pad(input.square(), [0, 0] * (input.ndim - 2) + [size // 2, (size - 1) // 2])
     total: Tensor = sum(squares[:, start : start + input.shape[1]] for start in range(size))
     mean = total / size if input.is_floating_point() else total // size
