@@ -137,7 +137,13 @@ def test_a_helper_file_need_not_import_torch():
 
 
 @pytest.mark.parametrize(
-    ("body", "word"), [("y().total += x", "name the object first"), ("return x.to_sparse_csc()", "COO and CSR")]
+    ("body", "word"),
+    [
+        ("y().total += x", "name the object"),
+        ("items[y.at] += y.advance()", "the index first"),
+        ("items[n] += (n := x)", "the index first"),
+        ("return x.to_sparse_csc()", "COO and CSR"),
+    ],
 )
 def test_reports(body, word):
     assert_reports(module(body), word, **CASE)

@@ -49,16 +49,30 @@ def inplace_operator(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
             count += 1
     ```
     """
-    from ._sites import nodes_at, offsets
+    from ._sites import kind, nodes_at, offsets
 
     for node in nodes_at(offsets(file.data, rb"=(?<=[-+%&|^*/<>]=)(?<![^<>][<>]=)"), file):
         if not isinstance(node, ast.AugAssign) or type(node.op) not in _HELPERS or not _may_update_a_tensor(node, file):
             continue
-        if any(isinstance(part, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for part in file.walk(node.target)):
-            if not isinstance(node.target, ast.Subscript):
-                yield file.report(node, _MESSAGE, "name the object first, then use the operator on its attribute")
-        else:
+        if _is_repeatable(node, file):
             yield file.fix(node, _MESSAGE, _as_assignment(node, file))
+        elif not isinstance(node.target, ast.Subscript) or kind(node.value, file).may_be_tensor:
+            yield file.report(node, _MESSAGE, "name the object or the index first, so that Porter can mend it")
+
+
+def _is_repeatable(node: ast.AugAssign, file: PythonFile) -> bool:
+    """Whether the target means the same when it is evaluated again, after the value."""
+    target, value = file.walk(node.target), file.walk(node.value)
+    if any(isinstance(part, ast.Call | ast.NamedExpr | ast.Await | ast.Yield) for part in target):
+        return False
+    rebound = {part.target.id for part in value if isinstance(part, ast.NamedExpr)}
+    if any(isinstance(part, ast.Name) and part.id in rebound for part in target[1:]):
+        return False
+    # `self.rows[self.cursor] += self.advance()`
+    indices = (file.walk(part.slice) for part in target if isinstance(part, ast.Subscript))
+    owners = {file.text(part.value) for index in indices for part in index if isinstance(part, ast.Attribute)}
+    methods = (part.func for part in value if isinstance(part, ast.Call))
+    return not any(isinstance(method, ast.Attribute) and file.text(method.value) in owners for method in methods)
 
 
 def _may_update_a_tensor(node: ast.AugAssign, file: PythonFile) -> bool:

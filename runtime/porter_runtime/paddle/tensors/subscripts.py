@@ -89,12 +89,17 @@ def get_item(input: Tensor, key: Any) -> Tensor:
     return _gathered(view, indices) if indices else mark_view(view, input, lambda base: get_item(base, key))
 
 
+def _check_bounds(index: Tensor, dim: int, size: int) -> None:
+    """Paddle would touch memory outside the tensor. On a card the check would cost a synchronisation."""
+    if on_cpu(index) and count(index) and not -size <= int(index.min()) <= int(index.max()) < size:
+        raise IndexError(f"an index is out of bounds for dimension {dim} with size {size}")
+
+
 def _gathered(input: Tensor, indices: dict[int, Tensor]) -> Tensor:
     dims, flat = list(indices), None
     for dim, index in indices.items():
         size = input.shape[dim]
-        if on_cpu(index) and count(index) and not -size <= int(index.min()) <= int(index.max()) < size:
-            raise IndexError(f"an index is out of bounds for dimension {dim} with size {size}")
+        _check_bounds(index, dim, size)
         index = choose(index < 0, index + size, index)
         flat = index if flat is None else FUNCTIONS["add"](flat * size, index)
     assert flat is not None
@@ -122,6 +127,9 @@ def set_item(input: Tensor, key: Any, value: Any) -> None:
         where = get_item(reshaped(counting(input, count(input)), input.shape), entries)
         write(input, FUNCTIONS["put"](input.clone(), where, _fitted(value, where)))
     else:
+        for dim, entry in enumerate(entries):
+            if isinstance(entry, TENSOR):
+                _check_bounds(entry, dim, input.shape[dim])
         input[entries] = value
 
 
