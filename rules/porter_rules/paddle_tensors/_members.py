@@ -12,7 +12,6 @@ from ._kinds import Kind
 from ._sites import is_wrapped, kind
 
 _MEMBERS = _names.METHODS | _names.ATTRIBUTES | _names.DTYPE_ATTRIBUTES | {"Tensor"}
-_FOR_EFFECT = frozenset({"backward", "retain_grad", "register_hook", "record_stream"})
 _NEED_ARGUMENTS = frozenset({"split", "add", "sub", "put", "select", "take", "to", "where", "gather", "dot", "repeat"})
 _SUMMED_ALIKE = (Kind.FLOAT, Kind.BOOL, Kind.INT64)
 _TRANSIENT = frozenset({"cpu", "float", "long", "int", "clone"})
@@ -141,7 +140,7 @@ def _is_plain_target(argument: ast.expr | ast.keyword, file: PythonFile) -> bool
 
 
 def _fits_a_tensor(call: ast.Call, name: str, file: PythonFile) -> bool:
-    """False where torch would reject the arguments, or where a tensor's method would have no effect."""
+    """False where torch would reject the arguments, or where a name that other types share is called for effect."""
     if name in _NEED_ARGUMENTS and not call.args and not call.keywords:
         return False
     if name not in _names.TAKE_STRINGS and any(map(_is_text, call.args)):
@@ -150,7 +149,8 @@ def _fits_a_tensor(call: ast.Call, name: str, file: PythonFile) -> bool:
         keyword.arg in ("sep", "maxsplit", "key", "reverse") for keyword in call.keywords
     ):
         return False
-    return name.endswith("_") or name in _FOR_EFFECT or not isinstance(file.parent(call), ast.Expr)
+    is_ambiguous = name in _names.ON_OTHER_TYPES or name == "sort"
+    return not is_ambiguous or name.endswith("_") or not isinstance(file.parent(call), ast.Expr)
 
 
 def _is_text(node: ast.expr) -> bool:

@@ -14,7 +14,7 @@ relu remainder renorm round rsqrt scatter scatter_add scatter_reduce sgn sigmoid
 sub subtract swapaxes swapdims t tan tanh transpose tril triu true_divide trunc unsqueeze xlogy
 """.split()
 _OTHERS = """
-adjoint all allclose amax amin aminmax angle any apply_ argmax argmin argsort argwhere as_strided_scatter backward
+_nnz adjoint all allclose amax amin aminmax angle any apply_ argmax argmin argsort argwhere as_strided_scatter backward
 bfloat16 bincount bmm bool broadcast_to byte cauchy_ cdouble cfloat char cholesky cholesky_inverse cholesky_solve chunk
 clone col_indices conj const_data_ptr contiguous copy_ corrcoef count_nonzero cov cpu cross crow_indices cummax cummin
 dequantize det diag diag_embed diagflat diagonal diagonal_scatter diff dim_order dist dot double dsplit equal expand
@@ -25,12 +25,13 @@ isreal istft kron kthvalue log_normal_ log_softmax logaddexp logaddexp2 logcumsu
 map2_ map_ masked_select matmul matrix_exp matrix_power max maximum mean median min minimum mm mode moveaxis movedim
 msort multinomial mv nanmean nanmedian nanquantile nansum narrow narrow_copy nelement new new_empty new_empty_strided
 new_full new_ones new_tensor new_zeros nonzero nonzero_static norm normal_ numel numpy orgqr ormqr outer permute
-pin_memory pinverse positive prelu prod qr quantile random_ ravel record_stream register_hook repeat repeat_interleave
-reshape reshape_as resize_ resize_as_ resolve_conj resolve_neg retain_grad roll rot90 select select_scatter set_
-share_memory_ short signbit slice_scatter slogdet softmax sort sparse_mask split split_with_sizes std stft storage
-storage_offset stride sum sum_to_size svd take take_along_dim tensor_split tile to to_dense to_sparse to_sparse_coo
-to_sparse_csr tolist topk trace triangular_solve type type_as unbind unflatten unfold uniform_ unique unique_consecutive
-unsafe_chunk unsafe_split untyped_storage var vdot view view_as vsplit where zero_
+pin_memory pinverse positive prelu prod qr quantile random_ ravel record_stream register_hook
+register_post_accumulate_grad_hook repeat repeat_interleave reshape reshape_as resize_ resize_as_ resolve_conj
+resolve_neg retain_grad roll rot90 select select_scatter set_ share_memory_ short signbit slice_scatter slogdet softmax
+sort sparse_mask split split_with_sizes std stft storage storage_offset stride sum sum_to_size svd take take_along_dim
+tensor_split tile to to_dense to_sparse to_sparse_coo to_sparse_csr tolist topk trace triangular_solve type type_as
+unbind unflatten unfold uniform_ unique unique_consecutive unsafe_chunk unsafe_split untyped_storage var vdot view
+view_as vsplit where zero_
 """.split()
 
 _OPERATORS = "add sub mul truediv floordiv mod pow and or xor lshift rshift".split()
@@ -91,7 +92,6 @@ UNSUPPORTED_METHODS = {
     "chalf": "Paddle has no complex32; use `cfloat()`",
     "as_subclass": "Paddle's operators return plain tensors; keep the tensor in an attribute",
     "hash_tensor": "hash the bytes of `numpy()`",
-    "register_post_accumulate_grad_hook": "use `register_hook`, which runs before the gradient is accumulated",
     "is_shared": "keep track of `share_memory_()` yourself",
     "storage_type": "use `dtype`",
     "to_mkldnn": "drop the call; Paddle picks its own CPU layouts",

@@ -11,7 +11,7 @@ def missing_method(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """Reports the tensor methods that neither Paddle nor the runtime has.
 
     These are the methods of quantized and nested tensors, of the sparse layouts other than COO and CSR, and a few
-    hooks. On Paddle each raises `AttributeError`.
+    others. On Paddle each raises `AttributeError`.
 
     Reported:
     ```python

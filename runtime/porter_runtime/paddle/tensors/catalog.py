@@ -17,7 +17,7 @@ sinh sqrt square tan tanh trunc xlogy zero
 
 for _family in (
     *("pointwise", "reductions", "sorting", "shapes", "indexing", "factories", "sampling", "products", "norms"),
-    *("linalg", "spectral", "special", "masked", "sparse", "methods", "extras"),
+    *("solvers", "decompositions", "spectral", "special", "masked", "sparse", "methods", "extras"),
 ):
     import_module(f".{_family}", __package__)
 

@@ -74,9 +74,6 @@ factory("full", _full)
 factory("full_like", lambda input, fill_value, **where: _full(input.shape, fill_value, **where), like=True)
 factory("Tensor.new_full", lambda input, size, fill_value, **where: _full(size, fill_value, **where), like=True)
 factory("scalar_tensor", lambda s, *, dtype, place: _full([], s, dtype=dtype or dtypes.default(), place=place))
-factory(
-    "empty_permuted", lambda size, physical_layout, *, dtype, place: FUNCTIONS["empty"](size, dtype=dtype, device=place)
-)
 
 
 def _empty_strided(size: Sequence[int], stride: Sequence[int], *, dtype: Any, place: Any) -> Tensor:
@@ -86,6 +83,12 @@ def _empty_strided(size: Sequence[int], stride: Sequence[int], *, dtype: Any, pl
     return FUNCTIONS["as_strided"](FUNCTIONS["empty"](extent, dtype=dtype, device=place), size, stride)
 
 
+def _empty_permuted(size: Sequence[int], physical_layout: Sequence[int], *, dtype: Any, place: Any) -> Tensor:
+    stored = FUNCTIONS["empty"]([size[dim] for dim in physical_layout], dtype=dtype, device=place)
+    return FUNCTIONS["movedim"](stored, range(len(size)), physical_layout)
+
+
+factory("empty_permuted", _empty_permuted)
 factory("empty_strided", _empty_strided)
 factory(
     "Tensor.new_empty_strided", lambda input, size, stride, **where: _empty_strided(size, stride, **where), like=True

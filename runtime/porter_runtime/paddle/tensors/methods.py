@@ -1,6 +1,7 @@
 """Methods and attributes of tensors that no torch function of the same name serves, and the queries beside them."""
 
 import math
+import weakref
 from typing import Any
 
 import numpy as np
@@ -117,7 +118,7 @@ FUNCTIONS.update(
     is_conj=lambda input: False,
     is_neg=lambda input: False,
     is_inference=lambda input: False,
-    typename=lambda obj: _type(obj) if isinstance(obj, TENSOR) else type(obj).__qualname__,
+    typename=lambda obj: _type(obj) if isinstance(obj, TENSOR) else _full_name(obj),
     memory_format=dtypes.MemoryFormat,
     layout=dtypes.Layout,
     **dtypes.MemoryFormat.__members__,
@@ -150,6 +151,11 @@ DTYPE_ATTRIBUTES: dict[str, Function] = {
     "to_real": lambda dtype: lambda: dtypes.to_real(dtype),
     "to_complex": lambda dtype: lambda: dtypes.to_complex(dtype),
 }
+
+
+def _full_name(value: Any) -> str:
+    named = value if hasattr(value, "__qualname__") else type(value)
+    return f"{named.__module__}.{named.__qualname__}".removeprefix("builtins.")
 
 
 def _gradient(self: Tensor) -> Tensor:
@@ -305,6 +311,26 @@ def backward(
     import torch
 
     torch.autograd.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+
+
+class _AfterAccumulation:
+    """A hook and its handle. Paddle cannot take such a hook off again, so it is switched off."""
+
+    def __init__(self, tensor: Tensor, hook: Function) -> None:
+        self._tensor, self._hook = weakref.ref(tensor), hook
+        self._is_live = True
+        tensor._register_backward_hook(self._run)
+
+    def _run(self) -> None:
+        if self._is_live and (tensor := self._tensor()) is not None:
+            with paddle.no_grad():
+                self._hook(tensor)
+
+    def remove(self) -> None:
+        self._is_live = False
+
+
+METHODS["register_post_accumulate_grad_hook"] = _AfterAccumulation
 
 
 class Storage:

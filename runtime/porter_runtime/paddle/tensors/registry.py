@@ -86,8 +86,13 @@ def _facing(function: Function, name: str = "") -> Function:
         theirs: ours for theirs, ours in _NUMPY_KEYWORDS.items() if ours in parameters and theirs not in parameters
     }
 
+    takes_sparse = function.__module__.endswith(("products", "sparse", "factories", "methods"))
+
     @wraps(function)
     def call(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+        if not takes_sparse and args and isinstance(args[0], paddle.Tensor) and args[0].is_sparse():
+            # Paddle's dense kernels would crash the process.
+            raise NotImplementedError("on Paddle this operator takes no sparse tensor. Call `to_dense()` first.")
         if kwargs and not renames.keys().isdisjoint(kwargs):
             kwargs = {renames.get(key, key): value for key, value in kwargs.items()}
         result = run(function, args, kwargs)

@@ -4,7 +4,7 @@ from typing import Any
 
 import paddle
 
-from . import factories
+from . import dtypes, factories
 from .core import Tensor, cast, sizes
 from .registry import FUNCTIONS, METHODS
 
@@ -46,14 +46,22 @@ def _to_dense(self: Tensor, dtype: Any = None, *, masked_grad: bool | None = Non
     return cast(self.to_dense() if self.is_sparse() else self, dtype)
 
 
+def _to_sparse(self: Tensor, sparse_dim: int | None = None, *, layout: Any = None) -> Tensor:
+    dense = _to_dense(self)
+    return dense.to_sparse_csr() if layout is dtypes.Layout.sparse_csr else dense.to_sparse_coo(sparse_dim or self.ndim)
+
+
 factories.factory("sparse_coo_tensor", _coo)
 factories.factory("sparse_csr_tensor", _csr)
 METHODS.update(
     to_dense=_to_dense,
-    to_sparse=lambda self, sparse_dim=None: _to_dense(self).to_sparse_coo(sparse_dim or self.ndim),
-    to_sparse_coo=lambda self: METHODS["to_sparse"](self),
-    to_sparse_csr=lambda self, dense_dim=None: _to_dense(self).to_sparse_csr(),
+    to_sparse=_to_sparse,
+    _nnz=lambda self: self.nnz(),
+    to_sparse_coo=_to_sparse,
+    to_sparse_csr=lambda self: _to_dense(self).to_sparse_csr(),
     crow_indices=lambda self: self.crows(),
     col_indices=lambda self: self.cols(),
-    sparse_mask=lambda self, mask: paddle.sparse.mask_as(self, mask),
+    sparse_mask=lambda self, mask: _coo(
+        mask.indices(), self[tuple(mask.indices())], self.shape, dtype=self.dtype, place=self.place
+    ),
 )
