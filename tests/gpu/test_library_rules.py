@@ -132,6 +132,7 @@ def test_near_misses_stay(code):
         ("torch.autograd.profiler.profile(use_cuda=True)", "prt.profiler.ACTIVITY"),
         ("scaler = torch.amp.GradScaler(**options)", "device=prt.DEVICE_TYPE"),
         ("class Platform:\n    dispatch_key: str = 'CUDA'", "prt.dispatch_key"),
+        ("cards = config.get('CUDA_VISIBLE_DEVICES')", "where this reaches the environment"),
         ("os.environ['NCCL_IB_DISABLE'] = '1'", "NCCL_IB_DISABLE"),
         ("os.system(f'CUDA_VISIBLE_DEVICES={i} python train.py')", "prt.env_name"),
         ("import ctypes.util\nlib = ctypes.CDLL(ctypes.util.find_library('cudart'))", "prt.load_library"),

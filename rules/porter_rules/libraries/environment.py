@@ -80,6 +80,8 @@ def cuda_variable(node: ast.Constant | ast.keyword | ast.JoinedStr, file: Python
         return
     elif not has_twin:
         yield file.report(node, message, _remedy(name))
+    elif _is_read_from_settings(node, file):
+        yield file.report(node, message, f'where this reaches the environment, spell it `prt.env_name("{name}")`')
     elif isinstance(node, ast.keyword):
         start, value = file.span(node)[0], file.data.index(b"=", file.span(node)[0]) + 1
         opening = file.replace((start, value), f'**{{{file.runtime}.env_name("{name}"): ')
@@ -116,6 +118,18 @@ def _names_a_variable(node: ast.Constant | ast.keyword, name: str, file: PythonF
     if is_unmistakable:
         return not all(_sites.is_only_shown(file, end) for end in ends)
     return any(_is_a_key_of_the_environment(end, file) for end in ends)
+
+
+def _is_read_from_settings(node: ast.AST, file: PythonFile) -> bool:
+    """Whether the name is looked up in some other mapping, which may come from a file that keeps CUDA's spelling."""
+    match file.parent(node):
+        case (
+            ast.Subscript(value=holder, ctx=ast.Load())
+            | ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[holder])
+            | ast.Call(func=ast.Attribute(attr="get" | "pop", value=holder))
+        ):
+            return "env" not in file.text(holder).lower()
+    return False
 
 
 def _is_a_key_of_the_environment(node: ast.expr, file: PythonFile) -> bool:
