@@ -1,5 +1,6 @@
 """One file as the report shows it: its changes and its findings, with a little source around them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
@@ -31,39 +32,46 @@ class Hunk(NamedTuple):
 
 
 def hunks(before: Sequence[Line], after: Sequence[Line], findings: Sequence[Finding]) -> Iterator[Hunk]:
-    """`findings` are placed in `before`."""
+    """`findings` are placed in `before`. Each cell of a notebook is compared on its own."""
+    cells: dict[int, tuple[list[Line], list[Line], list[Finding]]] = defaultdict(lambda: ([], [], []))
+    for line in before:
+        cells[line.cell][0].append(line)
+    for line in after:
+        cells[line.cell][1].append(line)
+    for finding in findings:
+        cells[finding.cell or 0][2].append(finding)
+    for cell in sorted(cells):
+        yield from _hunks(*cells[cell])
+
+
+def _hunks(before: Sequence[Line], after: Sequence[Line], findings: Sequence[Finding]) -> Iterator[Hunk]:
     rows, below = _rows(before, after)
     notes: dict[int, list[Finding]] = {}
     for finding in sorted(findings, key=lambda finding: (finding.line, finding.column)):
-        notes.setdefault(below.get((finding.cell or 0, finding.line), 0), []).append(finding)
+        notes.setdefault(below.get(finding.line, 0), []).append(finding)
     if not rows:
         rows.append((" ", Line(0, 1, b"")))
     wanted = {*notes, *(index for index, (mark, _) in enumerate(rows) if mark != " ")}
-    shown = {
-        near
-        for index in wanted
-        for near in range(max(index - _CONTEXT, 0), min(index + _CONTEXT + 1, len(rows)))
-        if rows[near][1].cell == rows[index][1].cell
-    }
+    shown = {near for index in wanted for near in range(max(index - _CONTEXT, 0), min(index + _CONTEXT + 1, len(rows)))}
     hunk = Hunk([], [])
     for index in sorted(shown):
         mark, (cell, number, text) = rows[index]
         hunk.notes.extend((len(hunk.rows), finding) for finding in notes.get(index, ()))
         source = text[:_LONGEST].decode(errors="replace") + "..." * (len(text) > _LONGEST)
         hunk.rows.append(Row(mark, cell, number, source))
-        if index + 1 not in shown or rows[index + 1][1].cell != cell:
+        if index + 1 not in shown:
             yield hunk
             hunk = Hunk([], [])
 
 
-def _rows(before: Sequence[Line], after: Sequence[Line]) -> tuple[list[tuple[str, Line]], dict[tuple[int, int], int]]:
+def _rows(before: Sequence[Line], after: Sequence[Line]) -> tuple[list[tuple[str, Line]], dict[int, int]]:
     """Every line with its mark, and for each old line the row that its findings go below."""
     rows: list[tuple[str, Line]] = []
     below = {}
 
     def add(marks: str, old: Sequence[Line], new: Sequence[Line] = ()) -> None:
         rows.extend([*((marks[0], line) for line in old), *((marks[-1], line) for line in new)])
-        below.update(dict.fromkeys((line[:2] for line in old), len(rows) - 1))
+        below.update(dict.fromkeys((line.number for line in old), len(rows) - 1))
 
     done = 0
     differences = changes([line.text for line in before], [line.text for line in after])

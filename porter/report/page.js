@@ -247,7 +247,7 @@ function showFiles(findings) {
       paged(view.appendChild(element("div", "diff")), makers, (make) => make(), LINES_A_PAGE);
     };
     view.addEventListener("toggle", fill);
-    const isGenerated = own[0].hunk[0].every(([mark]) => mark === "+");
+    const isGenerated = file[1].every((index) => data.hunks[index][0].every(([mark]) => mark === "+"));
     view.open = room > 0 && !isGenerated;
     if (view.open) fill();
     return view;

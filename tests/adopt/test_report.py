@@ -63,7 +63,8 @@ def test_the_filters_narrow_the_page_and_source_stays_text(toys, browser):
     assert page.texts('[data-target="musa"] .count') == ["3", "3", "1", "4"]
     assert page.texts("#errors code") == ["app/<u>bad.py"]
     assert f"math.fabs(1)  # {HOSTILE}" in page.texts(".added .source")
-    assert "math.fabs" in page.texts(".added mark") and "cell 2" in page.texts(".gap")
+    assert "math.fabs" in page.texts(".added mark")
+    assert page.texts(".gap") == ["cell 1", "cell 2"]
     assert page.texts("img, i, u, .note b") == [] and browser.title == "Porter report: app"
 
     assert page.after_click('[data-kind="review"]') == "2 findings in 2 files"
