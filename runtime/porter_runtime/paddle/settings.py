@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
@@ -79,6 +80,11 @@ def _remembered(getter: str, setter: str, default: Any, effect: Any = None) -> d
     return {getter: lambda: value, setter: store}
 
 
+def _device_module(device: Any = None) -> Any:
+    on_cpu = not places.card_count() if device is None else places.device(device).type == "cpu"
+    return import_module("torch.cpu" if on_cpu else "torch.cuda")
+
+
 _matmul = _Matmul(allow_tf32=False, allow_fp16_reduced_precision_reduction=True)
 # The release whose behaviour is reproduced. Paddle's own number would open every version check.
 _VERSION = TorchVersion(f"2.13.0+paddle{paddle.__version__}")
@@ -87,6 +93,7 @@ _ABSENT = {"is_available": _no, "is_built": _no, "device_count": int}
 _MEMBERS: dict[str, dict[str, Any]] = {
     "torch": {
         "__version__": _VERSION,
+        "get_device_module": _device_module,
         "OutOfMemoryError": MemoryError,
         **_remembered(
             "are_deterministic_algorithms_enabled",
