@@ -46,7 +46,8 @@ LIBRARIES = {
     "nvtx": (r"nvToolsExt(Cuda|CudaRt)?", r"nvtx[A-Z]|NVTX_(COLOR|MESSAGE|EVENT)"),
     "builtin": (
         r"sm_\d+_\w+|device_(atomic_|double_)?functions|cuda_(fp16|bf16|pipeline_primitives|awbarrier_primitives)",
-        r"__(?!nv_|internal|cuda|builtin|declspec|has_|local|[A-Z_]|\w+Atomic)\w*[^_]$|atomic[A-Z]|make_bfloat162",
+        r"__(?!nv_|internal|cuda|builtin|declspec|has_|local|[A-Z_]|\w+Atomic)\w*[^_]$|atomic[A-Z]|make_bfloat162"
+        r"|h2?(tanh|exp|log|r?sqrt|rcp)",
     ),
 }
 # Include guards, versions and calling conventions are not API.

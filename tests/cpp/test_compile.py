@@ -76,6 +76,7 @@ extern "C" {
 #include "sub/plain.h"
 }
 struct __builtin_align__(16) Pair { double a, b; };
+__device__ float atomicMax(float* to, float value) { return *to = value; }
 __constant__ float table[4];
 template <class T, int N> __global__ void kernel(T* p, const __grid_constant__ Pair pair) {
   cooperative_groups::this_thread_block().sync();
@@ -93,7 +94,7 @@ template <class T, int N> __global__ void kernel(T* p, const __grid_constant__ P
   *u += umin(1, 2) + umax(1, 2) + llmin(1, 2) + llmax(1, 2) + ullmin(1, 2) + ullmax(1, 2);
   *p = __half2float(__shfl_sync(~0u, __float2half(1), 0)) + __shfl_up_sync(~0u, 1.0, 1) + __shfl_xor_sync(~0u, 1, 1);
   __syncwarp(__shfl_down_sync(~0u, *u, 1));
-  __nanosleep(10);
+  __nanosleep(__ffsll(1ul) + atomicMax(p, 1.f));
   if (*u == 7) __trap();
 }
 void CUDA_CB finished(CUstream, CUresult, void*) {}

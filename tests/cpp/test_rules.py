@@ -313,3 +313,14 @@ def test_porting_a_guard_hides_nothing_inside_it():
 def test_an_arm_for_rocm_does_not_excuse_the_32_that_musa_would_take():
     source = "#ifdef USE_ROCM\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif\n"
     assert_reports(source, "128 lanes", **case("warp-size", "portable"))
+
+
+def test_an_atomic_that_hip_lacks_or_that_is_in_a_namespace_stays():
+    source = "namespace my {\nfloat atomicMax(float* a, float b) {}\n}\nhalf atomicMax(half* a, half b) {}\n"
+    assert_unchanged(source, **case("own-atomic"))
+
+
+def test_only_device_code_is_dynamic_parallelism():
+    source = "__global__ void k();\n__device__ int x;\nvoid f() { k<<<1, 1>>>(); cudaGetLastError(); }\n"
+    assert_unchanged(source, **case("dynamic-parallelism"))
+    assert len(assert_reports(source.replace("void f", "__device__ void f"), **case("dynamic-parallelism"))) == 2

@@ -82,15 +82,15 @@ def _initialisers(file: CppFile, names: frozenset[bytes]) -> Iterator[Finding]:
 
 
 def _operators(file: CppFile, names: frozenset[bytes]) -> Iterator[Finding]:
+    from ._definitions import keep_from_hip
+
     for word in file.find([b"operator"]):
         head = re.compile(_OPERATOR).match(file.code, word.start)
         if head is None or head[2] not in names or (closer := file.brackets.closer(head.end() - 1)) is None:
             continue
         where, message = (word.start, head.end(1)), f"HIP has its own `{head[1].decode()}` for `{head[2].decode()}`"
-        lines = _whole_lines(file, word.start, closer + 1)
-        if lines and _is_componentwise(file.code[head.end() : closer], *head.groups()):
-            ending = "#endif\n" if file.code[lines[1] - 1 : lines[1]] == b"\n" else "\n#endif"
-            edits = file.insert(lines[0], "#ifndef __HIP_PLATFORM_AMD__\n"), file.insert(lines[1], ending)
+        edits = keep_from_hip(file, word.start, closer + 1)
+        if edits and _is_componentwise(file.code[head.end() : closer], *head.groups()):
             yield file.fix(where, message, edits)
         else:
             remedy = "HIP's works component by component: if this one does not, make it a named function"
@@ -103,17 +103,3 @@ def _is_componentwise(body: bytes, operator: bytes, vector: bytes, left: bytes, 
     components = b"".join(match[2] for match in re.finditer(term, body))
     rest = re.sub(rb"return|(?:make_)?%s|\b%s\b|[\s(){},;]" % (vector, left), b"", re.sub(term, b"", body))
     return components == b"xyzw"[: int(vector[-1:])] and not rest
-
-
-def _whole_lines(file: CppFile, keyword: int, end: int) -> tuple[int, int] | None:
-    """The lines of the definition that has `operator` at `keyword`, if nothing else shares them."""
-    code = file.code
-    floor = max(code.rfind(mark, max(keyword - 500, 0), keyword) for mark in b";{}") + 1
-    if (hash_mark := code.rfind(b"#", floor, keyword)) >= 0:
-        floor = code.find(b"\n", hash_mark) + 1 or len(code)
-    start = file.after(floor).start
-    first, last = code.rfind(b"\n", 0, start) + 1, code.find(b"\n", end) + 1 or len(code)
-    is_alone = start <= keyword and not code[first:start].strip() and not code[end:last].strip(b" \t\n;")
-    return (
-        (first, last) if is_alone and b"#" not in code[start:end] and b"template" not in code[start:keyword] else None
-    )
