@@ -2,6 +2,8 @@
 
 import pytest
 
+from porter.testing import port_tree
+
 from .cases import check
 
 REACHES_TORCH = {
@@ -131,6 +133,8 @@ def test_an_origin_that_is_told_to_stay_still_matches():
         ('class Config:\n    device: Literal["cpu", "cuda"] = "cuda"', ["`Literal`"]),
         ('match str(x.device):\n    case "cuda:0":\n        pass', ["pattern"]),
         ('torch.save(x, "cuda")', ["never seen to reach torch"]),
+        ('def f(kind):\n    print(kind)\n    return kind == "cuda"', ["never seen to reach torch"]),
+        ('def f(kind):\n    return {"cuda": 1, "cpu": 2}.get(kind)', ["never seen to reach torch"]),
         ('start("cuda")', ["never seen to reach torch"]),
         ('getattr(x, "cuda")()', ["never seen to reach torch"]),
     ],
@@ -202,3 +206,10 @@ def test_a_test_leaves_out_the_vendors_that_the_values_source_tells_from_cuda():
     test = "from util import pick_device\nfast = pick_device() == "
     check(test + '«"cuda"→prt.gpu_type(besides=["xpu"])»', files={"util.py": picker.format("xpu")})
     check(test + '"cuda"', files={"util.py": picker.format("musa")})
+
+
+def test_an_expected_value_is_ported_in_the_same_run_as_the_function_that_gives_it(tmp_path):
+    (tmp_path / "util.py").write_text('import torch\ndef where():\n    return "cuda"\nx.to(where())\n')
+    (tmp_path / "check.py").write_text('import util\ndef f(wanted):\n    assert util.where() == wanted\nf("cuda")\n')
+    port_tree(tmp_path)
+    assert '"cuda"' not in (tmp_path / "check.py").read_text() + (tmp_path / "util.py").read_text()

@@ -12,6 +12,7 @@ from ._arguments import lookup_key
 from ._facts import (
     COPIES,
     ENTRY,
+    FROM_CALLER,
     ITEM,
     KEY,
     SAME_STRING,
@@ -139,7 +140,9 @@ def _parameter(objects: Objects, value: Value, parameter: ast.arg, function: ast
     file = value.file
     if parameter.annotation and file.resolve(parameter.annotation) == "torch.device":
         yield Fact(Kind.TORCH)
-    yield from _given(file, [option for option in options_named(file, parameter.arg) if option.command is function])
+    options = options_named(file, parameter.arg) if getattr(function, "decorator_list", None) else []
+    own = [option for option in options if option.command is function]
+    yield from _given(file, own) if own else [FROM_CALLER]
     if caller := value.back_from(function):
         yield from _passed_as(objects, caller, parameter)
     elif isinstance(function, Function) and not names_device(parameter.arg):

@@ -29,6 +29,7 @@ Shape = tuple[Step, ...]
 """The containers around the value, outermost first. Empty for the value itself."""
 
 MOST_NESTING = 4
+MOST_STEPS = 3000
 _MOST_VISITS = 2
 
 SAME_STRING = frozenset({"casefold", "format", "lower", "lstrip", "rstrip", "strip"})
@@ -136,6 +137,9 @@ class Fact(NamedTuple):
     kind: Kind
     detail: str = ""
 
+
+FROM_CALLER = Fact(Kind.OUTSIDE, "a parameter")
+BESIDE_CPU = Fact(Kind.FIELD, "in a dict that also has `cpu`")
 
 Lead = Value | Stored | Met | Source | Fact
 """What one step of a search finds. A `Value` is where to go on from."""

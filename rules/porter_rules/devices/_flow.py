@@ -18,17 +18,31 @@ from typing import NamedTuple
 from porter.rule import PythonFile
 
 from .. import _vendors
-from ._backward import is_a_tensors_device, sources
-from ._facts import ITEM, MOST_NESTING, Fact, Kind, Lead, Met, Source, Step, Stored, Value
+from ._backward import is_a_tensors_device
+from ._facts import (
+    BESIDE_CPU,
+    FROM_CALLER,
+    ITEM,
+    MOST_NESTING,
+    MOST_STEPS,
+    Fact,
+    Kind,
+    Lead,
+    Met,
+    Source,
+    Step,
+    Stored,
+    Value,
+)
 from ._foreign import OWN_DEVICES
 from ._forward import uses
 from ._libraries import BUILT_ON_TORCH
 from ._literals import Literal, read_whole
-from ._modules import imported_by
+from ._modules import imported_by, remembered
 from ._objects import Objects
+from ._origins import Origin, origin
 from ._storage import reads
 
-_MOST_STEPS = 3000
 _NEVER_RAISE = frozenset({"GradScaler", "ShardedGradScaler", "device", "get_device_module", "set_default_device"})
 
 
@@ -57,18 +71,6 @@ class Judgement(NamedTuple):
     """The vendors that the source of the compared value tells from CUDA, and that the test must go on leaving out."""
 
 
-class Origin(NamedTuple):
-    """What is known of where an expression's value comes from."""
-
-    kinds: frozenset[Kind]
-    literals: tuple[tuple[PythonFile, Literal], ...]
-
-    @property
-    def may_say_cuda(self) -> bool:
-        """Whether the value can be an untranslated `"cuda"` once its literals are ported."""
-        return Kind.OUTSIDE in self.kinds or any(_is_ignored(*found) for found in self.literals)
-
-
 def judge(file: PythonFile, literal: Literal) -> Judgement:
     """What to do with a device literal."""
     return _judge(file.memo(Objects), Value(file, literal.node, fixed=True), file)
@@ -86,7 +88,7 @@ def needs_translating(file: PythonFile, node: ast.expr) -> bool:
         return needs_translating(file, node.body) or needs_translating(file, node.orelse)
     if is_a_tensors_device(objects, file, node):
         return False
-    source = _Search(objects, []).origin(Value(file, node))
+    source = origin(objects, Value(file, node))
     verdicts = (_judge(objects, Value(home, at.node, fixed=True), home).verdict for home, at in source.literals)
     return source.may_say_cuda or any(verdict is not Verdict.PORT for verdict in verdicts)
 
@@ -105,18 +107,20 @@ def picks_for_another_library(file: PythonFile, test: ast.AST) -> bool:
     else:
         arms = [getattr(statement, "value", None) or statement for statement in (*choice.body, *choice.orelse)]
     literals = filter(None, (read_whole(file, arm) for arm in arms))
-    return any(_Search(file.memo(Objects), [Value(file, at.node, fixed=True)]).run().is_foreign for at in literals)
+    return any(
+        _Search(file.memo(Objects), [Value(file, at.node, fixed=True)], file).run().is_foreign for at in literals
+    )
 
 
 def is_a_device(file: PythonFile, node: ast.expr) -> bool:
     """Whether an expression may be one of torch's devices, by where it comes from or what it is called."""
-    kinds = _Search(file.memo(Objects), []).origin(Value(file, node)).kinds
+    kinds = origin(file.memo(Objects), Value(file, node)).kinds
     return Kind.TORCH in kinds or (Kind.NAMED in kinds and Kind.FOREIGN not in kinds)
 
 
 def is_torchs(file: PythonFile, node: ast.expr) -> bool:
     """Whether an expression may be a device that torch or the runtime made."""
-    return Kind.TORCH in _Search(file.memo(Objects), []).origin(Value(file, node)).kinds
+    return Kind.TORCH in origin(file.memo(Objects), Value(file, node)).kinds
 
 
 def demands(file: PythonFile, literal: Literal) -> bool:
@@ -137,26 +141,34 @@ def demands(file: PythonFile, literal: Literal) -> bool:
 
 
 def _judge(objects: Objects, start: Value | Stored, home: PythonFile) -> Judgement:
-    search = _Search(objects, [start], home)
-    judgement = search.run().judgement()
-    if judgement.verdict is not Verdict.PORT:
-        return judgement
+    search = _Search(objects, [start], home).run()
     # Another file sees this value only from its own side, and may come to another verdict.
-    for file, literal in search.literals:
-        if file is not home and not _vendors.keeps(file, literal.node):
-            theirs = _Search(objects, [Value(file, literal.node, fixed=True)], file).run().judgement()
-            if theirs.verdict is not Verdict.PORT:
-                verdict = Verdict.UNSURE if theirs.verdict is Verdict.UNSURE else Verdict.CONFLICT
-                reason = f"it meets `{file.text(literal.node)}` in {_place(file, literal.node)}, which is not ported"
-                return judgement._replace(verdict=verdict, reason=reason)
+    others = {
+        (file, literal.node): _seen_from(objects, file, literal.node)
+        for file, literal in dict.fromkeys(search.literals)
+        if file is not home and not _vendors.keeps(file, literal.node)
+    }
+    if Verdict.PORT in others.values():
+        # What a second run would find there.
+        search.learn(Fact(Kind.TORCH))
+    judgement = search.judgement()
+    for (file, node), theirs in others.items():
+        if judgement.verdict is Verdict.PORT and theirs is not Verdict.PORT:
+            reason = f"it meets `{file.text(node)}` in {_place(file, node)}, which is not ported"
+            return judgement._replace(verdict=theirs if theirs is Verdict.UNSURE else Verdict.CONFLICT, reason=reason)
     return judgement
 
 
+@remembered
+def _seen_from(objects: Objects, file: PythonFile, node: ast.expr) -> Verdict:
+    return _Search(objects, [Value(file, node, fixed=True)], file).run().judgement().verdict
+
+
 class _Search:
-    def __init__(self, objects: Objects, start: Iterable[Lead], home: PythonFile | None = None) -> None:
+    def __init__(self, objects: Objects, start: Iterable[Lead], home: PythonFile) -> None:
         self.literals: list[tuple[PythonFile, Literal]] = []
         self._objects = objects
-        self._home = home or objects.home
+        self._home = home
         self._facts: dict[Kind, str] = {}
         self._outside: dict[ast.expr, None] = {}
         self._besides: set[str] = set()
@@ -167,6 +179,9 @@ class _Search:
     def is_foreign(self) -> bool:
         return Kind.FOREIGN in self._facts
 
+    def learn(self, fact: Fact) -> None:
+        self._facts.setdefault(*fact)
+
     def run(self) -> _Search:
         while self._pending:
             lead = self._pending.popleft()
@@ -174,9 +189,9 @@ class _Search:
                 continue
             self._seen.add((type(lead), lead))
             if isinstance(lead, Fact):
-                self._facts.setdefault(*lead)
-            elif len(self._seen) > _MOST_STEPS or len(_value_of(lead).shape) > MOST_NESTING:
-                self._facts.setdefault(Kind.ESCAPES, "")
+                self.learn(lead)
+            elif len(self._seen) > MOST_STEPS or len(_value_of(lead).shape) > MOST_NESTING:
+                self.learn(Fact(Kind.ESCAPES))
             elif isinstance(lead, Value):
                 self._pending += uses(self._objects, lead)
             elif isinstance(lead, Stored):
@@ -185,50 +200,29 @@ class _Search:
                 self._meet(lead.other)
         return self
 
-    def origin(self, start: Value, found: list[Lead] | None = None) -> Origin:
-        """Search backwards. The facts and variables on the way are added to `found`."""
-        found = [] if found is None else found
-        literals = []
-        values = [start._replace(fixed=False)]
-        seen = set(values)
-        for value in values:
-            if literal := read_whole(value.file, value.node):
-                literals += [] if value.shape else [(value.file, literal)]
-                continue
-            for lead in sources(self._objects, value):
-                if not isinstance(lead, Source):
-                    found.append(lead)
-                elif len(lead.value.shape) > MOST_NESTING or len(seen) > _MOST_STEPS:
-                    found.append(Fact(Kind.OUTSIDE))
-                elif lead.value not in seen:
-                    seen.add(lead.value)
-                    values.append(lead.value)
-        return Origin(frozenset(lead.kind for lead in found if isinstance(lead, Fact)), tuple(literals))
-
     def _meet(self, other: Value) -> None:
-        found: list[Lead] = []
-        source = self.origin(other, found)
+        source = origin(self._objects, other._replace(fixed=False))
         self.literals += source.literals
-        self._pending.append(Fact(Kind.VISIBLE))
+        self._pending += (Fact(Kind.VISIBLE), *(Value(file, literal.node) for file, literal in source.literals))
         if other.fixed and not other.shape and (source.literals or Kind.TORCH in source.kinds):
-            self._besides.update(lead.detail for lead in found if isinstance(lead, Fact) and lead.kind is Kind.RIVAL)
+            self._besides.update(detail for kind, detail in source.facts if kind is Kind.RIVAL)
         if not other.fixed:
             # A parameter is compared with all sorts of things. They tell what it is, but do not share its fate.
-            self._pending += (lead for lead in found if isinstance(lead, Fact))
+            self._pending += source.facts
         elif Kind.TORCH in source.kinds and not source.may_say_cuda and not source.literals:
             self._pending.append(Fact(Kind.TORCH))
         else:
-            self._pending += found
-            self._pending += (Value(file, literal.node) for file, literal in source.literals)
+            self._pending += (*source.facts, *source.holders)
             if source.may_say_cuda and other.shape in ((), (Step(ITEM),)):
-                self._translate(other)
+                self._translate(other, source)
 
-    def _translate(self, other: Value) -> None:
+    def _translate(self, other: Value, source: Origin) -> None:
+        # In another file, a parameter can be let be: its callers' literals are ported on their own account.
         if other.file is self._home and isinstance(other.node, ast.expr):
             self._outside[other.node] = None
-        elif not is_a_tensors_device(self._objects, other.file, other.node):
+        elif Fact(Kind.OUTSIDE) in source.facts and not is_a_tensors_device(self._objects, other.file, other.node):
             reason = f"{_place(other.file, other.node)} compares it with a value that nothing translates"
-            self._facts.setdefault(Kind.RIGID, reason)
+            self.learn(Fact(Kind.RIGID, reason))
 
     def judgement(self) -> Judgement:
         return Judgement(*self._verdict(), tuple(self._outside), frozenset(self._besides))
@@ -237,10 +231,7 @@ class _Search:
         facts = self._facts
         is_sure = Kind.TORCH in facts
         is_device = is_sure or Kind.NAMED in facts
-        is_word = not is_device and (Kind.LABEL in facts or Kind.FIELD in facts)
-        is_printed = Kind.TEXT in facts and not facts.keys() & {Kind.TORCH, Kind.ESCAPES, Kind.UNKNOWN}
-        is_word |= is_printed and not (is_device and Kind.VISIBLE in facts)
-        if "musa" in self._besides or (Kind.FOREIGN in facts and not is_sure) or is_word:
+        if "musa" in self._besides or (not is_sure and (Kind.FOREIGN in facts or self._is_a_word())):
             return Verdict.KEEP, ""
         if Kind.FOREIGN in facts:
             return Verdict.CONFLICT, f"torch shares the value with {facts[Kind.FOREIGN]}"
@@ -254,11 +245,21 @@ class _Search:
             return Verdict.PORT, ""
         return Verdict.UNSURE, "it is never seen to reach torch"
 
+    def _is_a_word(self) -> bool:
+        """Whether a string that is never seen to reach torch is surely text, a label or the name of a field."""
+        facts = self._facts
+        is_printed = Kind.TEXT in facts and Kind.ESCAPES not in facts and Kind.UNKNOWN not in facts
+        if Kind.NAMED in facts:
+            return is_printed and Kind.VISIBLE not in facts
+        is_table = (Fact, BESIDE_CPU) in self._seen and Kind.OUTSIDE in facts
+        is_field = Kind.FIELD in facts and not is_table
+        return Kind.LABEL in facts or is_field or (is_printed and (Fact, FROM_CALLER) not in self._seen)
+
     def _foreign_taker(self) -> str | None:
         """A library that the project gives a device whose source is out of sight."""
         for file in self._objects.foreign_users():
             for library, value in self._objects.handed_out(file):
-                if {Kind.OUTSIDE, Kind.NAMED} <= self.origin(Value(file, value)).kinds:
+                if {Kind.OUTSIDE, Kind.NAMED} <= origin(self._objects, Value(file, value)).kinds:
                     return library
         return None
 
@@ -272,11 +273,6 @@ class _Search:
 
 def _value_of(lead: Value | Stored | Met | Source) -> Value:
     return lead if isinstance(lead, Value) else lead[0]
-
-
-def _is_ignored(file: PythonFile, literal: Literal) -> bool:
-    """Whether a comment on the literal's line may tell Porter to leave it."""
-    return b"porter:" in file.data and b"porter:" in file.data[file.span(literal.node)[0] :].partition(b"\n")[0]
 
 
 def _place(file: PythonFile, node: ast.AST) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from ._arguments import passed
 from ._facts import (
+    BESIDE_CPU,
     ENTRY,
     ITEM,
     KEY,
@@ -95,7 +96,7 @@ def _contained(value: Value, parent: ast.expr) -> Iterator[Lead]:
         case ast.Starred() if value.shape and value.shape[0].kind != ENTRY:
             yield value.taken_out(parent)
         case ast.Dict(keys=keys) if node in keys:
-            yield from (Fact(Kind.FIELD), value.at(parent, Step(KEY)))
+            yield from (BESIDE_CPU if "cpu" in map(key_of, keys) else Fact(Kind.FIELD), value.at(parent, Step(KEY)))
         case ast.DictComp(key=key):
             yield value.at(parent, Step(KEY if node is key else ENTRY))
         case ast.Dict(keys=keys, values=values):
