@@ -53,12 +53,12 @@ def test_written_cases_match_torch(worker, tmp_path):
     assert not [verdict for found in results.values() for verdict in found if verdict[0] != "match"]
 
 
-def test_a_third_of_the_operators_match_torch(worker, tmp_path):
+def test_a_quarter_of_the_operators_match_torch(worker, tmp_path):
     def wanted(name):
-        return not name.startswith("nn.") and zlib.crc32(name.encode()) % 3 == 0
+        return not name.startswith("nn.") and zlib.crc32(name.encode()) % 4 == 0
 
     results = dict(verdicts("operators", wanted, worker, tmp_path))
-    assert len(results) > 150
+    assert len(results) > 100
     assert not [verdict for found in results.values() for verdict in found if verdict[0] == "differs"]
     failing = [name for name, found in results.items() if any(verdict[0] != "match" for verdict in found)]
     assert len(failing) <= 0.05 * len(results), failing

@@ -26,7 +26,8 @@ class Kind(enum.Enum):
     FLOAT = enum.auto()
     BOOL = enum.auto()
     INT64 = enum.auto()
-    SMALL_INT = enum.auto()
+    OTHER_DTYPE = enum.auto()
+    """Another integer dtype, or the one that its data decides."""
 
     @property
     def may_be_tensor(self) -> bool:
@@ -37,8 +38,8 @@ class Kind(enum.Enum):
         return self.may_be_tensor and self is not Kind.UNKNOWN
 
     @property
-    def is_integral(self) -> bool:
-        return self in (Kind.BOOL, Kind.INT64, Kind.SMALL_INT)
+    def may_be_integral(self) -> bool:
+        return self in (Kind.BOOL, Kind.INT64, Kind.OTHER_DTYPE)
 
 
 def _each(words: str, kind: Kind) -> dict[str, Kind]:
@@ -48,7 +49,7 @@ def _each(words: str, kind: Kind) -> dict[str, Kind]:
 _DTYPES = {
     **_each("bool Bool", Kind.BOOL),
     **_each("long int64 Long", Kind.INT64),
-    **_each("int int32 int16 int8 uint8 short char byte Int Short Char Byte", Kind.SMALL_INT),
+    **_each("int int32 int16 int8 uint8 short char byte Int Short Char Byte", Kind.OTHER_DTYPE),
     **_each("float float32 float64 float16 bfloat16 double half Float Double Half", Kind.FLOAT),
 }
 RESULTS = {
@@ -56,6 +57,7 @@ RESULTS = {
     **_each("argmax argmin argsort nonzero randint randperm bincount count_nonzero one_hot multinomial", Kind.INT64),
     **_each("rand randn linspace softmax log_softmax sigmoid tanh exp sqrt rsqrt sin cos", Kind.FLOAT),
     **_each("numel nelement item dim ndimension size stride element_size data_ptr tolist numpy", Kind.PLAIN),
+    "from_numpy": Kind.OTHER_DTYPE,
     **_DTYPES,
 }
 """What a torch function or tensor method of this name returns."""
@@ -133,6 +135,15 @@ class Kinds:
         if isinstance(node, ast.Name):
             return self._bound(self._file.bindings(node), updates=False)
         return self.of(node)
+
+    def value_of(self, name: ast.Name) -> ast.expr | None:
+        """The one expression that `name` was assigned, not counting `+=` and its kin."""
+        bindings = self._file.bindings(name)
+        if all(binding.value is None for binding in bindings):
+            return None
+        bindings = [one for one in bindings if not isinstance(self._file.parent(one.node), ast.AugAssign)]
+        binding = bindings[0] if len(bindings) == 1 else self._latest(name, bindings)
+        return binding.value if binding and isinstance(binding.node, ast.Name) else None
 
     def _infer(self, node: ast.expr) -> Kind:
         match node:
@@ -374,15 +385,11 @@ class Kinds:
         if name in ("tensor", "as_tensor", "arange", "full"):
             given = [*call.args, *(keyword.value for keyword in call.keywords if keyword.arg in ("data", "fill_value"))]
             return self._literal(
-                given[-1:] if name == "full" else given, Kind.INT64 if name == "arange" else Kind.TENSOR
+                given[-1:] if name == "full" else given, Kind.INT64 if name == "arange" else Kind.OTHER_DTYPE
             )
         if name in _FLOAT_FACTORIES:
             return Kind.FLOAT
-        return (
-            Kind.TENSOR
-            if name in _names.METHODS or name.endswith(("_like", "cat", "stack", "from_numpy"))
-            else Kind.UNKNOWN
-        )
+        return Kind.TENSOR if name in _names.METHODS or name.endswith(("_like", "cat", "stack")) else Kind.UNKNOWN
 
     def _literal(self, data: list[ast.expr], otherwise: Kind) -> Kind:
         leaves = [node for value in data for node in ast.walk(value) if isinstance(node, ast.Constant | ast.Name)]

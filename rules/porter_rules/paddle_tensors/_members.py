@@ -10,6 +10,7 @@ from porter.rule import PythonFile
 from . import _names
 from ._kinds import Kind
 from ._sites import is_wrapped, kind
+from ._views import bases
 
 _MEMBERS = _names.METHODS | _names.ATTRIBUTES | _names.DTYPE_ATTRIBUTES | {"Tensor"}
 _NEED_ARGUMENTS = frozenset({"split", "add", "sub", "put", "select", "take", "to", "where", "gather", "dot", "repeat"})
@@ -43,7 +44,7 @@ def receivers(node: ast.Attribute, file: PythonFile) -> list[ast.expr]:
         return [receiver] if _attribute_differs(node, file) else []
     if name not in _names.METHODS:
         return []
-    views = _views(receiver, file) if name.endswith("_") and not name.startswith("_") else []
+    views = bases(receiver, file) if name.endswith("_") and not name.startswith("_") else []
     if (not views and _is_native(call, name, receiver, file)) or not _fits_a_tensor(call, name, file):
         return []
     return [receiver, *views] if kind(receiver, file).may_be_tensor else []
@@ -77,23 +78,6 @@ def _is_only_inspected(gradient: ast.Attribute, file: PythonFile) -> bool:
     return isinstance(parent, ast.Attribute) and parent.attr in ("data", "detach", "zero_", "shape", "dtype", "device")
 
 
-def _views(receiver: ast.expr, file: PythonFile) -> list[ast.expr]:
-    """The tensors that `receiver` is a view of. Paddle's autograd loses a write that goes through a view."""
-    bases: list[ast.expr] = []
-    while True:
-        link = receiver.func if isinstance(receiver, ast.Call) else receiver
-        if not isinstance(receiver, ast.Subscript) and getattr(link, "attr", "") not in _names.VIEWS:
-            return bases
-        assert isinstance(link, ast.Subscript | ast.Attribute)
-        receiver = link.value
-        is_lookup = isinstance(link, ast.Subscript) and isinstance(getattr(link.slice, "value", None), str)
-        if is_lookup or is_wrapped(receiver) or not kind(receiver, file).may_be_tensor:
-            return bases
-        if getattr(receiver, "attr", "") == "data":
-            return []
-        bases.append(receiver)
-
-
 def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) -> bool:
     """Whether Paddle's own method does with these arguments what torch's does."""
     if name == "to":
@@ -101,7 +85,9 @@ def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) 
         return len(given) == 1 and _is_plain_target(given[0], file)
     if name in ("bool", "int", "long"):
         # Paddle would pass a gradient through the integers.
-        return not call.keywords and (isinstance(receiver, ast.Compare) or kind(receiver, file).is_integral)
+        return not call.keywords and (
+            isinstance(receiver, ast.Compare) or kind(receiver, file) in (Kind.BOOL, Kind.INT64)
+        )
     if name == "sum" and kind(receiver, file) not in _SUMMED_ALIKE and not isinstance(receiver, ast.Compare):
         # Paddle sums uint8 in uint8, which overflows.
         return False

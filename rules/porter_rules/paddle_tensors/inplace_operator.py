@@ -50,12 +50,14 @@ def inplace_operator(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     ```
     """
     from ._sites import kind, nodes_at, offsets
+    from ._views import link_to_base
 
     for node in nodes_at(offsets(file.data, rb"=(?<=[-+%&|^*/<>]=)(?<![^<>][<>]=)"), file):
         if not isinstance(node, ast.AugAssign) or type(node.op) not in _HELPERS or not _may_update_a_tensor(node, file):
             continue
         if _is_repeatable(node, file):
             yield file.fix(node, _MESSAGE, _as_assignment(node, file))
+            yield from link_to_base(node.target, file)
         elif not isinstance(node.target, ast.Subscript) or kind(node.value, file).may_be_tensor:
             yield file.report(node, _MESSAGE, "name the object or the index first, so that Porter can mend it")
 

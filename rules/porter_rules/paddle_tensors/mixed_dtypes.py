@@ -10,7 +10,7 @@ from . import TRIGGERS
 
 # What makes an integer or boolean tensor, as `_kinds` knows it.
 _SOURCE = (
-    rb"\.(?:arange|rand(?:int|perm)|(?:as_)?tensor|full|arg(?:max|min|sort)|nonzero|one_hot|bincount|count_nonzero"
+    rb"\.(?:arange|rand(?:int|perm)|(?:as_)?tensor|full|from_numpy|arg(?:max|min|sort)|nonzero|one_hot|bincount|count_nonzero"
     rb"|multinomial|eq|ne|[lg][te]|is(?:nan|inf|finite|close|in)|logical_\w+|bool|long|u?int\d*|sum|short|char|byte"
     rb"|(?:Bool|Long|Int|Short|Char|Byte)Tensor)\b"
 )
@@ -127,7 +127,7 @@ def _operand_to_wrap(
         return None
     if kinds[0] is kinds[1] and kinds[0] in (Kind.BOOL, Kind.INT64):
         return left if kinds[0] is Kind.BOOL and isinstance(operator, ast.Div) else None
-    is_integral = any(side.is_integral for side in kinds)
+    is_integral = any(side.may_be_integral for side in kinds)
     if operator is None or isinstance(operator, ast.BitAnd | ast.BitOr | ast.BitXor | ast.LShift | ast.RShift):
         # Here an operand of unknown dtype nearly always has the other's.
         return left if is_integral and not {Kind.UNKNOWN, Kind.TENSOR} & {*kinds} else None

@@ -17,7 +17,8 @@ def tensor_index(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
 
     Paddle applies a tensor index to the wrong dimension when `None` stands before it, and a mask when it is assigned
     through and is not the first entry. It drops the gradient of a 0-d tensor that is assigned through a mask, and it
-    reads a list of lists as one index. Every other subscript stays.
+    reads a list of lists as one index. An assignment into a named view must reach the gradient of its base.
+    Every other subscript stays.
 
     Before:
     ```python
@@ -39,10 +40,16 @@ def tensor_index(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         return prt.compat.as_torch(x)[None, rows], x[rows, None], x[:, 1:]
     ```
     """
-    from . import _sites
+    from . import _sites, _views
 
     for node in _sites.nodes_at(_sites.offsets(file.data, *_CANDIDATES), file):
         if not isinstance(node, ast.Subscript) or _sites.is_wrapped(node.value):
+            continue
+        if isinstance(node.ctx, ast.Store) and _views.definition(node.value, file):
+            yield file.fix(
+                node, "on Paddle this write would miss its base's gradient", _sites.as_torch(node.value, file)
+            )
+            yield from _views.link_to_base(node.value, file)
             continue
         differs = _read_differs(node.slice, file) or (isinstance(node.ctx, ast.Store) and _write_differs(node, file))
         if differs and _sites.kind(node.value, file).may_be_tensor and not _is_a_type(node, file):

@@ -38,7 +38,7 @@ def tensor_method(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         return prt.compat.as_torch(torch.cat([q, k])).max(1).indices, name.split("/")
     ```
     """
-    from . import _members, _sites
+    from . import _members, _sites, _views
 
     offsets = (
         match.end() - 1
@@ -50,3 +50,5 @@ def tensor_method(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
             edits = [_sites.as_torch(receiver, file) for receiver in receivers]
             end = file.span(node)[1]
             yield file.fix((end - len(node.attr), end), f"`.{node.attr}` of a tensor differs on Paddle", *edits)
+            if node.attr.endswith("_"):
+                yield from _views.link_to_base(node.value, file)

@@ -232,13 +232,13 @@ def sqrt(input: Tensor) -> Tensor:
 def mark_view(view: Tensor, base: Tensor, select: Callable[[Tensor], Tensor]) -> Tensor:
     """Note that `view` is `select(base)`, so that `write` can reach `base` and its gradient through it."""
     if view is not base and isinstance(view, paddle.Tensor):
-        view._torch_view = _View(base, select)
+        view._torch_view = _View(base, select, is_copy=not view._is_shared_buffer_with(base))
     return view
 
 
 class _View:
-    def __init__(self, base: Tensor, select: Callable[[Tensor], Tensor]) -> None:
-        self.base, self.select = base, select
+    def __init__(self, base: Tensor, select: Callable[[Tensor], Tensor], is_copy: bool) -> None:
+        self.base, self.select, self.is_copy = base, select, is_copy
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copied or unpickled view has memory of its own.
@@ -263,7 +263,7 @@ def write(target: Tensor, value: Tensor) -> Tensor:
         return target
     view = getattr(target, "_torch_view", None)
     tracked = tracks_gradient(target, value)
-    if view and (tracked or not target._is_shared_buffer_with(view.base)):
+    if view and (view.is_copy or (tracked and target._is_shared_buffer_with(view.base))):
         # Paddle's autograd does not link a view to its base, and some of torch's views are copies here.
         base = view.base
         positions = view.select(counting(base, count(base)).reshape(base.shape)).flatten()

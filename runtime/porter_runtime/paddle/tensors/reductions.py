@@ -46,6 +46,11 @@ def reduce(kernel: Function, input: Tensor, dim: Dims, keepdim: bool, identity: 
         if identity is None and 0 not in shape:
             raise IndexError("cannot take an extreme of a dimension of size zero")
         return constant_of(input, shape, identity or 0)
+    if input.ndim > 4:
+        # From five dimensions up, several of Paddle's gradients are garbage.
+        shape = _reduced_shape(input, dims, keepdim)
+        rows = FUNCTIONS["movedim"](input, dims, list(range(-len(dims), 0))).reshape([math.prod(shape), -1])
+        return kernel(rows, axis=[1], keepdim=False).reshape(shape)
     return kernel(input, axis=dims, keepdim=keepdim) if dims else input.clone()
 
 

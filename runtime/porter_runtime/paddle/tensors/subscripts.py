@@ -115,15 +115,10 @@ def set_item(input: Tensor, key: Any, value: Any) -> None:
     """`input[key] = value`."""
     value = operand(FUNCTIONS["as_tensor"](value) if isinstance(value, np.ndarray | list | tuple) else value, input)
     entries = tuple(_entries(input, key))
-    tensors = [entry for entry in entries if isinstance(entry, TENSOR)]
-    if not tensors and not tracks_gradient(input, value):
+    if not any(isinstance(entry, TENSOR) for entry in entries) and not tracks_gradient(input, value):
         view = get_item(input, entries)
         write(view, _fitted(value, view))
-    elif (
-        any(entry is None for entry in entries)
-        or any(one.dtype == paddle.bool or 0 in one.shape for one in tensors)
-        or not input.ndim
-    ):
+    elif not _paddle_can_assign(input, entries, value):
         where = get_item(reshaped(counting(input, count(input)), input.shape), entries)
         write(input, FUNCTIONS["put"](input.clone(), where, _fitted(value, where)))
     else:
@@ -131,6 +126,15 @@ def set_item(input: Tensor, key: Any, value: Any) -> None:
             if isinstance(entry, TENSOR):
                 _check_bounds(entry, dim, input.shape[dim])
         input[entries] = value
+
+
+def _paddle_can_assign(input: Tensor, entries: tuple[Any, ...], value: Tensor) -> bool:
+    if not input.ndim or (tracks_gradient(input, value) and hasattr(input, "_torch_view")):
+        return False
+    return not any(
+        entry is None or (isinstance(entry, TENSOR) and (entry.dtype == paddle.bool or 0 in entry.shape))
+        for entry in entries
+    )
 
 
 def _fitted(value: Tensor, selection: Tensor) -> Tensor:
