@@ -12,9 +12,12 @@ def run() -> None:
     try:
         from .cli import main
 
-        sys.exit(main())
+        status = main()
     except KeyboardInterrupt:
-        sys.exit(130)
+        status = 130
+    # Collecting every module's objects at exit would take a tenth of a hook's time.
+    gc.freeze()
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,6 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from hashlib import blake2b
 from typing import Any
 
 from . import __version__, registry
@@ -20,6 +19,12 @@ from .findings import Finding, Safety
 from .options import Options
 from .plan import Job
 from .project import Project, Question
+
+try:
+    # hashlib has the same function, but loads OpenSSL first, which the hook would feel.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
 
 _FORMAT = b"porter-cache-1"
 _SKIP = ("__pycache__", "_runtime")

@@ -102,7 +102,7 @@ def _settle(
         if len(history.passes) == MAX_PASSES:
             raise FileError(f"left as it was: the fixes of `{due[0].rule}` never settle. This is a fault in the rule")
         # The project's own rules go first, and the built-in ones get what they leave.
-        taken = compatible([f for f in due if not registry.is_built_in(f.rule)] or due, len(file.data))
+        taken = compatible([f for f in due if not registry.is_built_in(f.rule, options)] or due, len(file.data))
         try:
             splice = Splice(file.data, in_order(taken, file.implied_edits(taken)))
             file = type(file)(splice.data, file.path, file.language, options, file.project)
@@ -155,13 +155,13 @@ def _find(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Find
                 (own if file.target in rule.targets else borrowed).append(_stamp(finding, rule))
     # Two reports that read the same tell no more than one.
     distinct = {id(f) if f.edits else f: f for f in (*own, *_uncovered(borrowed, own, file))}
-    return sorted(_not_overruled(list(distinct.values())), key=_position)
+    return sorted(_not_overruled(list(distinct.values()), file.options), key=_position)
 
 
-def _not_overruled(findings: list[Finding]) -> list[Finding]:
+def _not_overruled(findings: list[Finding], options: Options) -> list[Finding]:
     """Where one of the project's own rules has a fix, the built-in ones keep quiet about that site."""
-    ends = {f.start: f.end for f in findings if f.edits and not registry.is_built_in(f.rule)}
-    return [f for f in findings if f.end > ends.get(f.start, -1) or not registry.is_built_in(f.rule)]
+    ends = {f.start: f.end for f in findings if f.edits and not registry.is_built_in(f.rule, options)}
+    return [f for f in findings if f.end > ends.get(f.start, -1) or not registry.is_built_in(f.rule, options)]
 
 
 def _stamp(finding: Finding, rule: Rule) -> Finding:

@@ -16,8 +16,14 @@ TARGETS = porter_rules.TARGETS
 UNUSED = "unused-suppression"
 
 
-def rules_in(module: ModuleType) -> Iterator[Rule]:
-    """The rules that a module declares, and for a package those of every public module below it."""
+def rules_in(module: ModuleType, language: str = "", target: str = "") -> Iterator[Rule]:
+    """The rules that a module declares, and for a package those of every public module below it.
+
+    A family may list its `LANGUAGES` or `TARGETS`, so that a run for another does not pay to import it.
+    """
+    for wanted, listed in ((language, "LANGUAGES"), (target, "TARGETS")):
+        if wanted and hasattr(module, "__path__") and wanted not in getattr(module, listed, (wanted,)):
+            return
     for value in vars(module).values():
         if isinstance(value, Rule) and value.check.__module__ == module.__name__:
             yield value
@@ -26,7 +32,7 @@ def rules_in(module: ModuleType) -> Iterator[Rule]:
             name, suffix = os.path.splitext(entry)
             is_module = suffix == ".py" or os.path.isfile(os.path.join(folder, entry, "__init__.py"))
             if is_module and name.isidentifier() and not name.startswith("_"):
-                yield from rules_in(import_module(f"{module.__name__}.{name}"))
+                yield from rules_in(import_module(f"{module.__name__}.{name}"), language, target)
 
 
 def by_name(rules: Iterable[Rule]) -> dict[str, Rule]:
@@ -43,14 +49,16 @@ def by_name(rules: Iterable[Rule]) -> dict[str, Rule]:
 
 
 @cache
-def _built_in() -> dict[str, Rule]:
-    return by_name(rules_in(porter_rules))
+def _built_in(language: str = "", target: str = "") -> dict[str, Rule]:
+    return by_name(rules_in(porter_rules, language, target))
 
 
-def known_rules(options: Options) -> dict[str, Rule]:
-    """The built-in rules, and those that plugins and these options add."""
+def known_rules(options: Options, language: str = "") -> dict[str, Rule]:
+    """The built-in rules, and those that plugins and these options add. With `language`, at least those that run."""
     additions = (options.plugins, options.renames, options.report_unused_suppressions)
-    return _with(*additions) if any(additions) else _built_in()
+    if any(additions):
+        return _with(*additions)
+    return _built_in(language, options.target) if language else _built_in()
 
 
 def nameable_rules(options: Options) -> dict[str, Rule]:
@@ -63,9 +71,9 @@ def rules_of_all(each: Iterable[Options]) -> dict[str, Rule]:
     return {name: rule for options in set(each) for name, rule in known_rules(options).items()}
 
 
-def is_built_in(name: str) -> bool:
+def is_built_in(name: str, options: Options) -> bool:
     """Whether a rule comes with Porter, and not from the project or a plugin."""
-    return name in _built_in()
+    return not (options.plugins or options.renames) or name in _built_in()
 
 
 @cache
@@ -101,7 +109,7 @@ def enabled(options: Options, language: str, whole_project: bool = False) -> tup
     borrowed = porter_rules.REPORTS_FROM.get(options.target) if language == "python" else None
     return tuple(
         rule
-        for rule in known_rules(options).values()
+        for rule in known_rules(options, language).values()
         if language in rule.languages
         and rule.whole_project == whole_project
         and (options.target in rule.targets or borrowed in rule.targets)

@@ -18,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="surrogateescape" if "utf" in stream.encoding.lower() else "backslashreplace")
     try:
         try:
-            arguments = parser().parse_args(argv)
+            words = sys.argv[1:] if argv is None else argv
+            arguments = parser(*words[:1]).parse_args(words)
             module, _, function = arguments.handler.partition(":")
             status: int = getattr(import_module(f".{module}", __name__), function)(arguments)
         except SystemExit as leave:

@@ -13,8 +13,8 @@ _SETTINGS = (
 )
 
 
-def parser() -> argparse.ArgumentParser:
-    """The parser of `porter`."""
+def parser(only: str = "") -> argparse.ArgumentParser:
+    """The parser of `porter`. The hooks' commands, `apply` and `check`, start sooner as the `only` one."""
     top = argparse.ArgumentParser(
         prog="porter",
         description="Rewrite a project that assumes CUDA so that it also runs on other stacks.",
@@ -29,14 +29,12 @@ def parser() -> argparse.ArgumentParser:
         sub.set_defaults(handler=handler)
         return sub
 
-    apply = command("apply", "port:apply", "port files in place, and report what is left")
-    _add_porting(apply)
-    destination = apply.add_mutually_exclusive_group()
-    destination.add_argument("--diff", action="store_true", help="print a patch, and write nothing")
-    destination.add_argument("--out", metavar="DIR", help="port into a copy")
-    apply.add_argument("-i", "--interactive", action="store_true", help="accept or skip each fix")
-
-    _add_porting(command("check", "port:check", "report what assumes CUDA, and write nothing"))
+    if only != "check":
+        _add_apply(command("apply", "port:apply", "port files in place, and report what is left"))
+    if only != "apply":
+        _add_porting(command("check", "port:check", "report what assumes CUDA, and write nothing"))
+    if only in ("apply", "check"):
+        return top
 
     report = command("report", "report:report", "size up a port for each target, in HTML or Markdown")
     report.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: .)")
@@ -66,6 +64,14 @@ def parser() -> argparse.ArgumentParser:
     completion = command("completion", "completion:completion", "print a completion script for a shell")
     completion.add_argument("shell", choices=("bash", "zsh", "fish", "tcsh"))
     return top
+
+
+def _add_apply(command: argparse.ArgumentParser) -> None:
+    _add_porting(command)
+    destination = command.add_mutually_exclusive_group()
+    destination.add_argument("--diff", action="store_true", help="print a patch, and write nothing")
+    destination.add_argument("--out", metavar="DIR", help="port into a copy")
+    command.add_argument("-i", "--interactive", action="store_true", help="accept or skip each fix")
 
 
 def _add_porting(command: argparse.ArgumentParser) -> None:

@@ -124,7 +124,7 @@ def _port_stdin(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> t
         content = result.ported.content
         for extra in run.generated([job], [result]) if content else ():
             if mode is Mode.APPLY:
-                run.errors.append(Problem(extra.job.path, "is needed, and only a port in place writes it"))
+                run.warnings.append(Problem(extra.job.path, "is needed, and only a port in place writes it"))
             else:
                 run.take(extra)
     if mode is Mode.APPLY:

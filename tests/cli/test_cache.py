@@ -39,7 +39,7 @@ def test_the_files_that_a_rule_read_are_in_the_key(call, tmp_path, monkeypatch, 
         if file.project.memo("flag", lambda: file.project.read("flag.txt")) == b"on":
             yield file.report((0, 1), "flag", "turn it off")
 
-    monkeypatch.setattr(registry, "_built_in", lambda: {"reads": reads})
+    monkeypatch.setattr(registry, "_built_in", lambda *_: {"reads": reads})
     registry.enabled.cache_clear()
     request.addfinalizer(registry.enabled.cache_clear)
     write(tmp_path, {"a.cu": "int a;", "b.cu": "int b;"})

@@ -78,7 +78,7 @@ TOY_RULES = [literal, member, old_name, argument, removal, reshape, faulty, move
 @pytest.fixture
 def toy_rules(monkeypatch):
     """Small rules in place of the built-in ones, so that these tests speak of the engine alone."""
-    monkeypatch.setattr(registry, "_built_in", lambda: registry.by_name(TOY_RULES))
+    monkeypatch.setattr(registry, "_built_in", lambda *_: registry.by_name(TOY_RULES))
     registry.enabled.cache_clear()
     yield
     registry.enabled.cache_clear()

@@ -10,3 +10,10 @@ RULES = registry.known_rules(Options())
 @pytest.mark.parametrize("name", [name for name, rule in RULES.items() if not rule.whole_project])
 def test_the_examples_on_a_page_hold(name):
     assert_examples(RULES[name])
+
+
+def test_a_familys_own_lists_hide_none_of_its_rules():
+    for rule in registry.known_rules(Options()).values():
+        for target in rule.targets:
+            for language in rule.languages:
+                assert rule in registry.enabled(Options(target=target), language, rule.whole_project)

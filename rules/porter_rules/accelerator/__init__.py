@@ -5,3 +5,5 @@ the portable rules find and these leave.
 """
 
 TARGETS = ("accelerator",)
+
+TARGETS = ("accelerator",)

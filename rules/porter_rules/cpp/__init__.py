@@ -4,6 +4,8 @@ The rules import the underscore modules inside their functions, as those hold ta
 not pay for.
 """
 
+LANGUAGES = ("cpp",)
+
 GENERATED_HEADER = "porter_gpu.h"
 
 GPU_TARGETS = ("portable", "musa", "rocm")

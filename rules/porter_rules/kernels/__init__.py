@@ -1,1 +1,3 @@
 """Operators that the runtime carries kernels or quicker forms for."""
+
+TARGETS = ("musa", "triton")
