@@ -33,12 +33,19 @@ TARGETS = ("rocm", "portable")
 HIPIFY = """
 import importlib.util, json, os, sys
 sys.path.insert(0, os.path.join(importlib.util.find_spec("torch").submodule_search_locations[0], "utils"))
-from hipify.hipify_python import hipify
+from hipify import hipify_python as peer
 sys.path.pop(0)
+port_one = peer.preprocess_file_and_save_result
+def go_on(*arguments):
+    try:
+        port_one(*arguments)
+    except Exception:
+        pass  # The file stays as it was, and the others get their turn.
+peer.preprocess_file_and_save_result = go_on
 folder, files, include = json.load(sys.stdin)
-done = hipify(folder, output_directory=folder, header_include_dirs=include, extra_files=files,
-              is_pytorch_extension=True, hipify_extra_files_only=True, show_progress=False)
-print(json.dumps({path: result.hipified_path for path, result in done.items()}))
+done = peer.hipify(folder, output_directory=folder, header_include_dirs=include, extra_files=files,
+                   is_pytorch_extension=True, hipify_extra_files_only=True, show_progress=False)
+print(json.dumps({path: result.hipified_path or path for path, result in done.items()}))
 """
 
 
@@ -102,7 +109,7 @@ def timed(command: list[str], stdin: str = "") -> tuple[float, str]:
     run = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=600, preexec_fn=cap)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if run.returncode > 1 or "Traceback" in run.stderr:
-        raise SystemExit(f"{command[:4]} failed:\n{run.stderr[-2000:]}")
+        raise SystemExit(f"{command[-1][:80]!r} failed:\n{run.stderr[-2000:]}")
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, run.stdout
 
 

@@ -157,14 +157,14 @@ class CppFile(SourceFile):
         """The project's C++ files in one folder."""
         return self._index(os.path.dirname).get(folder, [])
 
-    def with_included(self, besides: str = "") -> list[CppFile]:
-        """This file, then the project's files that it includes, directly or not, less those named `besides`."""
+    def with_included(self, follows: Callable[[Include], bool] = bool) -> list[CppFile]:
+        """This file, then the project's files that it includes, directly or not, through includes that it `follows`."""
         files, seen = [self], {self.path}
         for file in files:
-            for path in file.shared(_included_paths):
-                if path not in seen and os.path.basename(path) != besides and (header := self.open(path)):
+            for include, path in file.shared(_resolved):
+                if path not in seen and follows(include) and (header := self.open(path)):
                     files.append(header)
-                seen.add(path)
+                    seen.add(path)
         return files
 
     def open(self, path: str) -> CppFile | None:
@@ -176,7 +176,7 @@ class CppFile(SourceFile):
                 return None
             file = CppFile(data, path, self.language, self.options, self.project)
             # What the includes resolve to is asked here, so that the memo records it for each later reader.
-            file.shared(_included_paths)
+            file.shared(_resolved)
             return file
 
         return self.project.memo((CppFile, path), read)
@@ -266,5 +266,5 @@ def _include_first(header: str) -> Request:
     return _IncludeFirst(header)
 
 
-def _included_paths(file: CppFile) -> list[str]:
-    return [path for include in file.preprocessor.includes if (path := file.resolve(include))]
+def _resolved(file: CppFile) -> list[tuple[Include, str]]:
+    return [(include, path) for include in file.preprocessor.includes if (path := file.resolve(include))]

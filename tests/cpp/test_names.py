@@ -272,3 +272,9 @@ def test_a_header_is_cudas_own_only_if_no_file_includes_it_for_everyone():
 
 def test_a_call_that_some_other_file_declares_is_not_cudas():
     assert_unchanged("void f() { cudaCheck(0); }\n", **case("rocm", "a.h", files={"b.cu": "void cudaCheck(int);\n"}))
+
+
+def test_a_vendored_copy_of_cudas_header_does_not_make_its_names_the_projects():
+    files = {"stubs/cuda_runtime.h": "typedef void* cudaStream_t;\n"}
+    before, after = "#include <cuda_runtime.h>\ncudaStream_t s;\n", "#include <musa_runtime.h>\nmusaStream_t s;\n"
+    assert_ports(before, after, **case("musa", files=files))

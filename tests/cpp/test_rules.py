@@ -324,3 +324,9 @@ def test_only_device_code_is_dynamic_parallelism():
     source = "__global__ void k();\n__device__ int x;\nvoid f() { k<<<1, 1>>>(); cudaGetLastError(); }\n"
     assert_unchanged(source, **case("dynamic-parallelism"))
     assert len(assert_reports(source.replace("void f", "__device__ void f"), **case("dynamic-parallelism"))) == 2
+
+
+def test_porting_one_threshold_does_not_hide_the_next():
+    source = "#if __CUDA_ARCH__ >= 800\n#elif __CUDA_ARCH__ >= 700\n#endif\n"
+    after = source.replace("__CUDA_ARCH__ >= 800", "__MUSA_ARCH__ >= 220")
+    assert [each.line for each in assert_ports(source, after, **case("cuda-guard", "musa"))] == [2]

@@ -9,6 +9,7 @@ from porter.rule import CppFile
 
 from . import GENERATED_HEADER
 from ._arms import is_restricted, reach
+from ._headers import may_be_own
 from ._known import BOTH, known_names
 
 _NOT_A_TYPE = frozenset(
@@ -40,7 +41,7 @@ def sources(file: CppFile) -> list[CppFile]:
 
 
 def _sources(file: CppFile) -> list[CppFile]:
-    return file.with_included(besides=GENERATED_HEADER)
+    return file.with_included(lambda include: include.path != GENERATED_HEADER and may_be_own(include))
 
 
 def declared(file: CppFile, name: bytes) -> list[Declaration]:

@@ -111,6 +111,7 @@ def _test(file: CppFile, word: Word, arm: Arm) -> _Test:
     compared = _COMPARED.match(file.code, word.end, directive.end)
     if defined := _DEFINED_BEFORE.search(file.code, max(directive.body, word.start - 40), word.start):
         start, end = defined.start(), file.after(word.end).end if defined[1] else word.end
+        twins = twins if not defined[1] or (file.after(word.end).text == b")" and end <= directive.end) else {}
     elif compared and (not compared[1] or file.before(word.start).text == b"("):
         start, end = file.before(word.start).start if compared[1] else start, compared.end()
         joiner = "&&" if compared[2] in (b"<", b"==") else "||"
@@ -134,7 +135,14 @@ def _is_lone(file: CppFile, start: int, end: int) -> bool:
 
 
 def _in_if(file: CppFile, arm: Arm, tests: list[_Test]) -> Iterator[Finding]:
-    vendors = survey(file).live(arm.directive.start) - already_handled(arm)
+    live, handled = survey(file).live(arm.directive.start), already_handled(arm)
+    vendors = live - handled
+    # A threshold that was ported in another arm says nothing about this one.
+    tests_musa = [
+        b"__MUSA_ARCH__" in branch.directive.text for branch in arm.branches if b"MUSA" in branch.directive.text
+    ]
+    if all(tests_musa) and b"MUSA" not in arm.directive.text and not all(MUSA in test.twins for test in tests):
+        vendors |= live & {MUSA}
     names = {test.word.text for test in tests}
     twins = {(vendor, twin.encode()) for name in names for vendor, twin in _twins(name).items()}
     vendors -= {vendor for vendor, twin in twins if twin not in names and twin in arm.directive.text}
@@ -142,9 +150,13 @@ def _in_if(file: CppFile, arm: Arm, tests: list[_Test]) -> Iterator[Finding]:
         vendors -= {ROCM}
     ported = frozenset(vendor for vendor in vendors if all(vendor in test.twins for test in tests))
     remedy = "say which arm that vendor takes, with `defined(__HIP_PLATFORM_AMD__)` or `defined(USE_MUSA)`"
-    if _ARCH in names and any(file.preprocessor.arm_at(each.start) in arm.branches for each in ptx_statements(file)):
+    if _ARCH in names and any(
+        file.preprocessor.arm_at(each.start) in arm.branches for each in file.shared(ptx_statements)
+    ):
         ported, remedy = frozenset(), "it guards inline PTX: check that the arm which other vendors take does the job"
-    elif _DRIVER in names and any(arm.directive.end < at < arm.end for each in collisions(file) for at in each.places):
+    elif _DRIVER in names and any(
+        arm.directive.end < at < arm.end for each in file.shared(collisions) for at in each.places
+    ):
         ported, remedy = ported - {ROCM}, "HIP has one error type: keep one overload for both, then test for HIP here"
     where = (arm.directive.start, arm.directive.body + len(arm.directive.text))
     if edits := [edit for test in tests for edit in _edits(file, arm, test, ported)]:

@@ -4,6 +4,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
+from porter.cpp.preprocessor import Include
+
 from ._known import ROCM
 from ._musa_names import with_musa
 
@@ -172,6 +174,9 @@ def path_of(macro: str) -> str:
     return f"{stem}.{suffix}"
 
 
-def could_be_anyones(path: str) -> bool:
-    """Whether a project may well have a header of this name, and include it with angle brackets."""
-    return re.search(r"(?i)cu|nv|nccl|THC", path) is None
+def may_be_own(include: Include) -> bool:
+    """Whether an include means the project's file of that path, if there is one.
+
+    `<cuda_runtime.h>` means CUDA's, even beside a vendored copy or a stub. `<math_functions.h>` could be anyone's.
+    """
+    return include.quoted or header(include.path) is None or not re.search(r"(?i)cu|nv|nccl|THC", include.path)

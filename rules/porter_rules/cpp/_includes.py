@@ -9,7 +9,7 @@ from porter.rule import CppFile
 from . import GENERATED_HEADER
 from ._arms import is_by_hand, reach
 from ._declared import sources
-from ._headers import MACRO_PREFIX, Header, could_be_anyones, header, path_of
+from ._headers import MACRO_PREFIX, Header, header, may_be_own, path_of
 from ._known import ROCM
 from ._survey import KERNEL_WORDS, survey
 
@@ -96,7 +96,7 @@ def _cuda_includes(file: CppFile) -> list[Inclusion]:
     places = []
     for include in file.preprocessor.includes:
         known = header(include.path)
-        if known and not ((include.quoted or could_be_anyones(include.path)) and file.resolve(include)):
+        if known and not (may_be_own(include) and file.resolve(include)):
             places.append((include.start, include.end, known, False))
     for directive in file.preprocessor.directives:
         is_routed = directive.name == "include" and directive.text.startswith(MACRO_PREFIX.encode())
