@@ -105,8 +105,12 @@ def timed(command: list[str], stdin: str = "") -> tuple[float, str]:
     def cap() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 
+    # An installed package has its bytecode.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    run = subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=600, preexec_fn=cap)
+    run = subprocess.run(
+        command, input=stdin, capture_output=True, text=True, timeout=600, preexec_fn=cap, env=environment
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     if run.returncode > 1 or "Traceback" in run.stderr:
         raise SystemExit(f"{command[-1][:80]!r} failed:\n{run.stderr[-2000:]}")
@@ -148,7 +152,7 @@ def announcements(root: Path, source: Path, target: str) -> set[str]:
     } - {"warp-size", "device-major"}
 
 
-def measure_speed(folder: Path, scratch: Path, repeats: int) -> dict[str, str]:
+def measure_speed(what: str, folder: Path, scratch: Path, repeats: int) -> dict[str, str]:
     """Leaves each tool's port in `scratch`, and returns where hipify put each file."""
     best: dict[str, float] = {}
     for _ in range(repeats):
@@ -158,7 +162,7 @@ def measure_speed(folder: Path, scratch: Path, repeats: int) -> dict[str, str]:
     importing = timed([sys.executable, "-c", "import torch"])[0]
     files = [path for path in folder.rglob("*") if path.is_file() and language_of(str(path)) == "cpp"]
     lines = sum(path.read_bytes().count(b"\n") for path in files)
-    print(f"Porting {len(files)} files, {lines:,} lines, in CPU seconds of one whole process (best of {repeats}):")
+    print(f"Porting {what} ({len(files)} files, {lines:,} lines): CPU seconds of one process, best of {repeats}")
     print(f"  torch's hipify            {best['hipify']:6.2f}, and {importing:.2f} more for `import torch`")
     for target in TARGETS:
         ratios = best["hipify"] / best[target], (best["hipify"] + importing) / best[target]
@@ -179,7 +183,7 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        hipified = measure_speed(folder, scratch, arguments.repeats)
+        hipified = measure_speed("the whole folder", folder, scratch, arguments.repeats)
         names = [path.relative_to(folder) for path in folder.rglob("*.cu")]
         passed = dict.fromkeys(
             ["nvcc, as it was", "nvcc, portable", "hipcc, rocm", "hipcc, portable", "hipcc, hipify"], 0
@@ -191,6 +195,10 @@ def main() -> None:
             if compilers.first_error(NVCC, folder, folder / source):
                 continue
             passed["nvcc, as it was"] += 1
+            for file in with_headers(folder, folder / source):
+                copy = scratch / "chosen" / os.path.relpath(file.path, folder)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(file.data)
             peer = scratch / "peer"
             passed["hipcc, hipify"] += not compilers.first_error(
                 compilers.hipcc, peer, Path(hipified[str(peer / source)])
@@ -204,6 +212,8 @@ def main() -> None:
                     print(f"    announced by: {', '.join(sorted(rules)) or 'NOTHING'}")
                 else:
                     passed[label] += 1
+        if passed["nvcc, as it was"]:
+            measure_speed("those files and their headers", scratch / "chosen", scratch / "again", arguments.repeats)
 
     print("Files that compile:")
     for label, count in passed.items():

@@ -33,6 +33,7 @@ LIBRARIES = {
     ),
     "driver": (r"cuda|cudaGL|cudaEGL|cudaProfiler", r"cu[A-Z]|CU(_|DA_|GL|GPU|[a-z])|cudaError_enum"),
     "numbers": (r"cuda_(fp16|bf16|fp8|fp6|fp4)", r"(__)?nv_(half|bfloat|fp|cvt_|satur)|__NV_(E\d|SATF|NOSAT)|CUDART_"),
+    "vectors": (r"vector_(types|functions)", r"\w+4_(16|32)a$"),
     "blaslt": (r"cublasLt", r"cublas[A-Z]|CUBLAS(LT)?_"),
     "blas": (r"cublas(_api|_v2|Xt)?", r"cublas[A-Z]|CUBLAS(XT)?_"),
     "rand": (r"curand\w*", r"curand([A-Z_]|$)|CURAND_"),
@@ -60,7 +61,7 @@ FALSE_FRIENDS = re.compile(
     r"|cuFuncSet|cu(da)?(CtxCreate_v[3-9]|(Ctx(GetDevice|Synchronize)|MemPrefetchAsync|MemAdvise|Graph\w+)_v\d)"
     r"|cuda\w+TextureObject\w*_v2|cuStreamUpdateCaptureDependencies_v2|CUDA_\w+_PARAMS_v[2-9]"
 )
-PART_OF_HIP = ("runtime", "driver", "numbers", "rtc", "builtin")
+PART_OF_HIP = ("runtime", "driver", "numbers", "vectors", "rtc", "builtin")
 # torch_musa swaps the prefix of these libraries, and does not list their names.
 MUSA_BY_PREFIX = ("nccl", "jpeg")
 

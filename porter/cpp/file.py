@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _WORDS_ONLY = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "_$" else ord(" ") for b in range(256))
+_BEFORE_OPERAND = (b"(", b",", b"=", b";", b"{")
 _START = attrgetter("start")
 _PRECOMPILED = ("stdafx.h", "pch.h")
 
@@ -78,7 +79,8 @@ class CppFile(SourceFile):
 
     def find(self, names: Iterable[bytes]) -> list[Word]:
         """Each place where one of `names` stands as a whole token, in order."""
-        return sorted((word for name in self.words.intersection(names) for word in self.each(name)), key=_START)
+        present = self.words.intersection(names)
+        return sorted([word for name in present for word in self.each(name)], key=_START) if present else []
 
     def each(self, name: bytes) -> Iterator[Word]:
         """The same for one name, found as they are asked for."""
@@ -93,6 +95,10 @@ class CppFile(SourceFile):
         size = len(self.code)
         match = _token(backwards=True)(self._reversed, size - offset)
         return Word(match[1][::-1], size - match.end(1), size - match.start(1)) if match else Word(b"", 0, 0)
+
+    def starts_operand(self, offset: int) -> bool:
+        """A quick test that a bracket, comma, `=` or `;` comes before `offset`, so that no type or owner does."""
+        return self.code[max(offset - 64, 0) : offset].rstrip().endswith(_BEFORE_OPERAND)
 
     def after(self, offset: int) -> Word:
         """The token that starts at or after `offset`."""

@@ -58,7 +58,7 @@ def test_the_portable_sample_gives_nvcc_the_same_device_code(tmp_path):
 
 @needs_hipcc
 def test_every_name_said_to_be_in_hip_5_is_declared_there(tmp_path):
-    core = ("runtime", "driver", "numbers", "rtc")
+    core = ("runtime", "driver", "numbers", "vectors", "rtc")
     names = [name.decode() for name, known in known_names().items() if known.library in core and known.hip == 5]
     twins = sorted({twin for name in names if (twin := counterpart(name, ROCM))})
     assert len(twins) > 900
@@ -81,6 +81,7 @@ __constant__ float table[4];
 template <class T, int N> __global__ void kernel(T* p, const __grid_constant__ Pair pair) {
   cooperative_groups::this_thread_block().sync();
   float4 zeros[2] = {0};
+  double4_32a wide = make_double4_32a(1, 2, 3, 4);
   int3 cell = {1, 2};
   p[0] = __ldca(p) + __ldcs(p) + __ldlu(p) + __ldcg(p) + __ldcv(p) + zeros[1].x + cell.z;
   __stcg(p, 1.f), __stcs(p, 1.f), __stwb(p, 1.f), __stwt(p, 1.f);
@@ -141,8 +142,10 @@ def test_what_renaming_alone_leaves_broken_compiles(tmp_path, target):
 
 @needs_nvcc
 def test_and_still_compiles_with_nvcc(tmp_path):
+    if "release 13" not in run("nvcc", "--version", cwd=tmp_path):
+        pytest.skip("the source uses CUDA 13's vector types")
     port_tree(write(tmp_path, AWKWARD_FILES))
-    run("nvcc", "-w", "-arch=sm_80", "-c", "awkward.cu", cwd=tmp_path)
+    run("nvcc", "-w", "-arch=sm_80", "-ptx", "awkward.cu", cwd=tmp_path)
 
 
 def test_that_source_uses_every_shim_that_hip_5_can_compile():

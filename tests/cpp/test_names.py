@@ -220,6 +220,7 @@ def test_torchs_names(before, after):
         ("rocm", "cudaDeviceGetNvSciSyncAttributes(a);", "no counterpart on ROCm"),
         ("musa", "cudaGraphConditionalHandleCreate(a);", "no counterpart on MUSA"),
         ("portable", "cudaGraphConditionalHandleCreate(a);", "no counterpart on ROCm and MUSA"),
+        ("portable", "__global__ void __cluster_dims__(2, 1, 1) k();", "knows no header"),
         ("rocm", "cudnnCreate(&h);", "MIOpen"),
         ("rocm", "x = __vsubss4(a, b);", "plain C++"),
         ("rocm", "#include <cooperative_groups/reduce.h>", "no counterpart"),

@@ -44,6 +44,10 @@ def reach(file: CppFile, offset: int) -> Reach:
     return reaches.get(file.preprocessor.arm_at(offset), EVERYWHERE) if reaches else EVERYWHERE
 
 
+def has_vendor_arms(file: CppFile) -> bool:
+    return bool(file.shared(_reaches))
+
+
 def already_handled(arm: Arm) -> frozenset[str]:
     """The vendors that some test of this `#if` names."""
     tests = b" ".join(branch.directive.text for branch in arm.branches)

@@ -79,10 +79,9 @@ def _table(file: CppFile) -> dict[bytes, list[Declaration]]:
 
 def declaration(file: CppFile, word: Word) -> Declaration | None:
     """What `word` declares, if anything."""
-    before = file.before(word.start)
-    if before.text in b"({;,=":
+    if file.starts_operand(word.start):
         return Declaration(Role.DEFINITION, BOTH) if word.text == b"kCUDA" and _is_enumerator(file, word) else None
-    role = _role(file, word, before)
+    role = _role(file, word, file.before(word.start))
     if role is None:
         return None
     if role is not Role.VARIABLE and _is_stub(file, word, role):

@@ -53,8 +53,8 @@ _ON_ROCM = {
 }
 _MUSA_ARCHES = {b"800": 220, b"900": 310}
 _WITHOUT_TWIN = re.compile(
-    rb" ((?:CUDA|CUDART|CUB|CUBLAS|CUDNN|CUFFT|CURAND|CUSOLVER|CUSPARSE)_(?:VERSION|VER_[A-Z]+|MAJOR|MINOR)"
-    rb"|__CUDACC_\w+__|__CUDA_ARCH_\w+|__CUDA_API_VERSION|__NVCC__|NCCL_(?:MAJOR|MINOR|VERSION_CODE))(?= )"
+    rb"(?:CUDA|CUDART|CUB|CUBLAS|CUDNN|CUFFT|CURAND|CUSOLVER|CUSPARSE)_(?:VERSION|VER_[A-Z]+|MAJOR|MINOR)"
+    rb"|__CUDACC_\w+__|__CUDA_ARCH_\w+|__CUDA_API_VERSION|__NVCC__|NCCL_(?:MAJOR|MINOR|VERSION_CODE)"
 )
 _DEFINED_BEFORE = re.compile(rb"defined\s*(\(\s*)?\Z")
 _COMPARED = re.compile(rb"\s*(\)?)\s*(>=|<=|==|!=|<|>)\s*(\w*)")
@@ -75,7 +75,7 @@ class _Test(NamedTuple):
 
 
 def guard_findings(file: CppFile) -> Iterator[Finding]:
-    names = {*_WITHOUT_TWIN.findall(b" %s " % b" ".join(file.words)), *(file.words & _ON_ROCM.keys())}
+    names = {*filter(_WITHOUT_TWIN.fullmatch, survey(file).suspects), *file.words.intersection(_ON_ROCM)}
     if not names:
         return
     arms = {arm.directive: arm for arm in file.preprocessor.arms}

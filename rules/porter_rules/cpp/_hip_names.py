@@ -189,6 +189,8 @@ def hip_name(name: str) -> str:
     """The name that HIP gives, or would give, to a CUDA name."""
     if name.startswith(("cu", "CU")):
         name = re.sub(r"_v\d(?=$|_64$)", "", name)
+    # CUDA 13 spells out the alignment of its widest vectors, as in `double4_32a`.
+    name = name.removesuffix("_16a").removesuffix("_32a")
     if name in _EXCEPTIONS:
         return _EXCEPTIONS[name]
     prefix = _prefixes().match(name)

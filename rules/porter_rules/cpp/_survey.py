@@ -13,7 +13,7 @@ from porter.cpp.file import Word
 from porter.rule import CppFile
 
 from . import _torch
-from ._arms import reach
+from ._arms import has_vendor_arms, reach
 from ._declared import Role, declaration, declared, declared_anywhere
 from ._known import BOTH, MUSA, ROCM, Known, counterpart, known_names
 from ._shims import shimmed_names
@@ -21,8 +21,10 @@ from ._shims import shimmed_names
 KERNEL_WORDS = frozenset(b"__global__ __device__ __shared__ __constant__ __host__ threadIdx blockIdx".split())
 # HIP has these in device code, and CUDA on the host too.
 _ONLY_ON_DEVICE = (b"min", b"max", b"rsqrt", b"rsqrtf")
+_STARTS = frozenset(b"cu CU nc NC np nv __".split())
 _LOOKS_LIKE_API = re.compile(
-    rb" ((?:cu(?:da|blas|dnn|fft|rand|solver|sparse|tensor|pti|File)|nccl|nvml|nvrtc|npp[is])[A-Z]\w+|nvshmemx?_\w+)"
+    rb"(?:cu(?:da|blas|dnn|fft|rand|solver|sparse|tensor|pti|File)|nccl|nvml|nvrtc|npp[is])[A-Z]\w+|nvshmemx?_\w+"
+    rb"|__(?:nv|nvvm)_\w+|__(?:block_size|cluster_dims|maxnreg)__"
 )
 
 
@@ -88,7 +90,7 @@ class Survey:
         names = names if self.for_nvcc else names.difference(_ONLY_ON_DEVICE)
         fields = {name for name in names if name.startswith(b"sharedMem")}
         sites = [site for site in self.uses(names - fields) if self._is_builtin(site)]
-        sites += self._sites(self.members(b" ".join(fields), b""))
+        sites += self._sites(self.members(b" ".join(fields), b"")) if fields else []
         return [site for site in sites if ROCM in site.live]
 
     @cached_property
@@ -112,20 +114,27 @@ class Survey:
         return sites
 
     @cached_property
+    def suspects(self) -> list[bytes]:
+        """The few words that start as NVIDIA's names do."""
+        return [word for word in self._file.words if word[:2] in _STARTS]
+
+    @cached_property
     def unknown(self) -> list[Site]:
         """Calls that look like CUDA's, but that neither its known headers nor the project declare."""
         file = self._file
-        names = set(_LOOKS_LIKE_API.findall(b" " + b" ".join(file.words))) - self.names.keys()
+        names = [name for name in self.suspects if name not in self.names and _LOOKS_LIKE_API.fullmatch(name)]
         sites = self.uses(name for name in names if not declared(file, name) and not declared_anywhere(file, name))
         return [site for site in sites if file.after(site.word.end).text == b"("]
 
     def members(self, names: bytes, owner: bytes) -> list[Word]:
         """Where one of `names` follows `.`, `->` or `::`, in a file whose code holds `owner`."""
         file = self._file
-        words = file.find(names.split()) if owner in file.code else []
-        return [word for word in words if file.before(word.start).text in (b".", b"->", b"::")]
+        words = [word for word in file.find(names.split()) if file.before(word.start).text in (b".", b"->", b"::")]
+        return words if words and owner in file.code else []
 
     def _sites(self, words: Iterable[Word]) -> list[Site]:
+        if not has_vendor_arms(self._file):
+            return [Site(word, word.text.decode(), self.vendors) for word in words] if self.vendors else []
         places = ((word, reach(self._file, word.start)) for word in words)
         return [Site(word, word.text.decode(), at.live & self.vendors) for word, at in places if self.vendors - at.kept]
 
@@ -173,16 +182,21 @@ def _device_edges(file: CppFile) -> list[int]:
         if word.start < edges[-1] or opener < 0 or b";" in file.code[word.end : opener]:
             continue
         is_shared = b"__host__" in file.code[max(word.start - 40, 0) : opener].rpartition(b"}")[2]
-        if not is_shared and file.before(word.start).text != b"define" and (closer := file.brackets.closer(opener)):
+        in_one_place = file.preprocessor.directive_at(word.start) == file.preprocessor.directive_at(opener)
+        if in_one_place and not is_shared and (closer := file.brackets.closer(opener)):
             edges += [opener, closer]
     return edges
 
 
 def _is_global(file: CppFile, word: Word) -> bool:
     """Whether `word` is a whole name, and no member of one of the project's classes or namespaces."""
+    if file.code.startswith((b"##", b" ##"), word.end):
+        return False
+    if file.starts_operand(word.start):
+        return True
     before = file.before(word.start)
     if before.text not in (b".", b"->", b"::"):
-        return before.text != b"##" and not file.code.startswith((b"##", b" ##"), word.end)
+        return before.text != b"##"
     outer = file.before(before.start)
     if before.text == b"->":
         is_return_type = outer.text in (b")", b"]", b"const", b"noexcept") and word.text.endswith((b"_t", b"result"))

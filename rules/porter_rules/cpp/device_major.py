@@ -6,7 +6,7 @@ from porter.rule import CppFile, Finding, Safety, cpp_rule
 from . import GPU_TARGETS
 
 
-@cpp_rule("device-major", targets=GPU_TARGETS, triggers=["major"], safety=Safety.MANUAL)
+@cpp_rule("device-major", targets=GPU_TARGETS, triggers=[], safety=Safety.MANUAL)
 def device_major(file: CppFile) -> Iterator[Finding]:
     """Reports a test of a device's compute capability in C++.
 
@@ -21,7 +21,7 @@ def device_major(file: CppFile) -> Iterator[Finding]:
     from ._known import titles
     from ._survey import survey
 
-    if not re.search(rb"DeviceProp|DeviceProperties", file.code):
+    if b"major" not in file.words or not re.search(rb"DeviceProp|DeviceProperties", file.code):
         return
     for word in file.find([b"major"]):
         is_tested = re.match(rb"\s*(?:[<>]=?|[=!]=|\*)\s*\d", file.code[word.end : word.end + 20])

@@ -14,7 +14,7 @@ _CALLS = (
 _NAMES = frozenset(f"{prefix}{call}".encode() for call in _CALLS.split() for prefix in ("cuda", "hip", "musa"))
 
 
-@cpp_rule("dynamic-parallelism", targets=GPU_TARGETS, triggers=["__global__", "__device__"], safety=Safety.MANUAL)
+@cpp_rule("dynamic-parallelism", targets=GPU_TARGETS, triggers=[], safety=Safety.MANUAL)
 def dynamic_parallelism(file: CppFile) -> Iterator[Finding]:
     """Reports device code that launches a kernel or calls the runtime.
 
@@ -28,6 +28,8 @@ def dynamic_parallelism(file: CppFile) -> Iterator[Finding]:
     from ._known import titles
     from ._survey import is_device_only, survey
 
+    if not survey(file).has_device_code:
+        return
     launches = [launch.span() for launch in re.finditer(rb"<<<", file.code)]
     for span in (*launches, *map(file.span, file.find(_NAMES))):
         if is_device_only(file, span[0]) and (vendors := survey(file).live(span[0])):

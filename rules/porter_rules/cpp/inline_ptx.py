@@ -5,7 +5,7 @@ from porter.rule import CppFile, Finding, Safety, cpp_rule
 from . import GPU_TARGETS
 
 
-@cpp_rule("inline-ptx", targets=GPU_TARGETS, triggers=["asm"], safety=Safety.MANUAL)
+@cpp_rule("inline-ptx", targets=GPU_TARGETS, triggers=[], safety=Safety.MANUAL)
 def inline_ptx(file: CppFile) -> Iterator[Finding]:
     """Reports inline PTX, which only NVIDIA's assembler takes.
 
@@ -25,7 +25,7 @@ def inline_ptx(file: CppFile) -> Iterator[Finding]:
     from ._ptx import ptx_statements
     from ._survey import survey
 
-    for word in ptx_statements(file):
+    for word in file.shared(ptx_statements):
         if vendors := survey(file).live(word.start):
             remedy = "write it in C++ or with a builtin, and keep the PTX to an `#if` arm for CUDA"
             yield file.report(word, f"inline PTX does not assemble on {titles(vendors)}", remedy, blocker=True)

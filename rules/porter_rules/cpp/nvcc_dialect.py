@@ -9,7 +9,7 @@ _SPLIT_OPENER = rb"<(?:<\s+<|\s+<\s*<)"
 _CLOSER = rb">\s*>\s*>(?=\s*\()"
 
 
-@cpp_rule("nvcc-dialect", targets=GPU_TARGETS, triggers=["register", "<"], safety=Safety.SAFE)
+@cpp_rule("nvcc-dialect", targets=GPU_TARGETS, triggers=[], safety=Safety.SAFE)
 def nvcc_dialect(file: CppFile) -> Iterator[Finding]:
     """Mends two spellings that nvcc accepts and clang, on which hipcc and mcc are built, rejects.
 

@@ -7,7 +7,7 @@ _ATOMICS = (b"atomicAdd", b"atomicCAS", b"atomicExch", b"atomicMax", b"atomicMin
 _ON_FLOATS = rb"\s*\(\s*(float|double)\s*\*[^(){};]*\)\s*\{"
 
 
-@cpp_rule("own-atomic", targets=["portable", "rocm"], triggers=["atomic"], safety=Safety.SAFE)
+@cpp_rule("own-atomic", targets=["portable", "rocm"], triggers=[], safety=Safety.SAFE)
 def own_atomic(file: CppFile) -> Iterator[Finding]:
     """Keeps a project's own `atomicMax` or the like, for `float` or `double`, from HIP.
 

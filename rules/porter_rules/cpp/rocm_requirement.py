@@ -18,7 +18,7 @@ _PACKAGES = {
 }
 _HEADERS_OF_HIP_6 = ("hip/hip_bf16.h", "hip/hip_fp8.h", "hip/hip_gl_interop.h", "hip/hip_math_constants.h")
 _GROUPS_OF_HIP_6 = b"group_dim meta_group_rank meta_group_size"
-_GROUPS_OF_HIP_7 = b"ballot binary_partition match_all match_any"
+_GROUPS_OF_HIP_7 = b"all any ballot binary_partition match_all match_any"
 _PROPERTIES_OF_HIP_6 = (
     b"accessPolicyMaxWindowSize asyncEngineCount canUseHostPointerForRegisteredMem clusterLaunch deviceOverlap "
     b"computePreemptionSupported globalL1CacheSupported gpuDirectRDMASupported hostNativeAtomicSupported "
@@ -71,6 +71,7 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
         (_GROUPS_OF_HIP_6, b"cooperative_groups", 6),
         (_GROUPS_OF_HIP_7, b"cooperative_groups", 7),
         (_PROPERTIES_OF_HIP_6, b"DeviceProp", 6),
+        (b"type", b"PointerAttribute", 6),
     ):
         newer += [(file.span(word), version) for word in found.members(names, owner) if ROCM in found.live(word.start)]
     if newer:
