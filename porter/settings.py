@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from . import plugins, registry
 from .errors import UsageError, unknown
-from .files.patterns import Patterns
+from .files.patterns import Patterns, anchored
 from .options import Options
 
 KEYS: dict[str, type] = {
@@ -54,12 +54,15 @@ class SettingsFinder:
     def __init__(self, overrides: Mapping[str, Any] | None = None, *, plugins: bool = True) -> None:
         self._overrides = dict(overrides or {})
         self._has_plugins = plugins
-        self._excludes = [Patterns(os.getcwd(), self._overrides.get("exclude", ()))]
+        places = {line: anchored(line, os.getcwd()) for line in self._overrides.get("exclude", ())}
+        self._floating = [line for line, place in places.items() if not place]
+        self._excludes = [Patterns(os.getcwd(), self._floating)]
+        self._excludes += [Patterns(place[0], place[1:]) for place in places.values() if place]
         self._found: dict[str, Settings] = {}
 
     def also_exclude_below(self, folder: str) -> None:
         """Let the command line's patterns apply below a folder that is not under the current one."""
-        self._excludes.append(Patterns(folder, self._overrides.get("exclude", ())))
+        self._excludes.append(Patterns(folder, self._floating))
 
     def at(self, folder: str) -> Settings:
         """The settings of an absolute folder."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .patterns import Patterns
+from .patterns import GitIgnore, Patterns, parents
 
 _NEVER = frozenset(
     {
@@ -25,7 +25,8 @@ class Entry(NamedTuple):
 def walk(top: str, skip: Callable[[str, bool], bool] | None = None, *, gitignore: bool = True) -> Iterator[Entry]:
     """The entries below `top`, sorted, less those that `skip(path, is_folder)` names. Links are not followed."""
     # A tree that was asked for by name is walked even if git ignores it.
-    inherited = [patterns for patterns in _ignores_above(top) if not patterns.verdict(top, True)] if gitignore else []
+    any_file = os.path.join(top, "-.py")
+    inherited = [patterns for patterns in _ignores_above(top) if not patterns.verdict(any_file)] if gitignore else []
     stack = [(top, inherited)]
     while stack:
         folder, ignores = stack.pop()
@@ -62,14 +63,14 @@ def _is_ignored(ignores: list[Patterns], path: str, is_folder: bool) -> bool:
 
 
 def _ignores_in(folder: str) -> list[Patterns]:
-    found = []
+    found: list[Patterns] = []
     for name in (".gitignore", ".git/info/exclude"):
         try:
             with open(os.path.join(folder, name), encoding="utf-8-sig", errors="surrogateescape") as stream:
                 lines = [line for line in stream.read().splitlines() if line.strip() and not line.startswith("#")]
         except OSError:
             continue
-        found.append(Patterns(folder, lines, strict=False))
+        found.append(GitIgnore(folder, lines))
     return found
 
 
@@ -81,14 +82,6 @@ def _ignores_above(top: str) -> list[Patterns]:
             if os.path.exists(os.path.join(folder, marker)):
                 return [patterns for above in chain[1 : depth + 1] for patterns in _ignores_in(above)]
     return []
-
-
-def parents(folder: str) -> Iterator[str]:
-    """An absolute folder and each one above it."""
-    yield folder
-    while (parent := os.path.dirname(folder)) != folder:
-        folder = parent
-        yield folder
 
 
 def nearest(folder: str, *markers: str) -> str | None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_right
 from typing import TYPE_CHECKING
 
 from ..findings import Edit, Finding, Safety
 from ..lines import is_word
-from . import strings
 
 if TYPE_CHECKING:
     from .file import PythonFile
@@ -45,6 +45,8 @@ def member_to_call(file: PythonFile, node: ast.Call | ast.Attribute, function: s
     if isinstance(node, ast.Attribute):
         return [*edits, file.replace((cut, end), f"{tail})")]
     inside = skip(data, member_end, b")") + 1
+    if b"#" in data[dot:inside]:
+        tail = " " + b"\n".join(re.findall(rb"#[^\r\n]*", data[dot:inside])).decode() + "\n" + tail
     if len(node.args) == 1 and file.span(node.args[0]) == (inside - 1, end):
         return [*edits, file.replace((cut, inside - 1), f"{tail}, "), file.insert(end, ")")]
     if node.args or node.keywords:
@@ -74,11 +76,11 @@ def fit_f_strings(file: PythonFile, finding: Finding, node: ast.AST) -> Finding:
         if isinstance(parent, ast.stmt):
             break
         if isinstance(parent, ast.JoinedStr) and getattr(file.parent(parent), "format_spec", None) is not parent:
-            for piece in strings.pieces(file.data, *file.span(parent)):
-                for field in piece.fields:
-                    if field.start - 1 <= start and end <= field.end + 1:
-                        quotes.add(piece.quote)
-                        is_echoed |= field.echoed
+            piece = file.syntax.piece_at(parent, start)
+            index = bisect_right(piece.fields, start + 1, key=lambda field: field.start) if piece else 0
+            if piece and index and end <= piece.fields[index - 1].end + 1:
+                quotes.add(piece.quote)
+                is_echoed |= piece.fields[index - 1].echoed
     if not quotes:
         return finding
     edits = [_fitted(edit, quotes) if isinstance(edit, Edit) else edit for edit in finding.edits]

@@ -11,7 +11,7 @@ from ..errors import FileError
 from ..findings import Edit, Finding, Request
 from ..lines import is_word
 from ..source import Change, SourceFile
-from . import expressions, statements, strings
+from . import expressions, statements
 from .imports import Imports, NeedsImport
 from .parse import compile_fault, fragment
 from .scopes import Binding, Scopes
@@ -76,8 +76,11 @@ class PythonFile(SourceFile):
 
     def nodes_with(self, word: str, within: ast.AST | None = None) -> list[ast.AST]:
         """The nodes that span a line with the whole word `word`: the quick way to a name's uses."""
-        lines = self.lines_with(word)
-        return self.syntax.walk(within or self.tree, lines) if lines else []
+        if (word, within) not in self._memos:
+            lines = self.lines_with(word)
+            self._memos[word, within] = self.syntax.walk(within or self.tree, lines) if lines else []
+        nodes: list[ast.AST] = self._memos[word, within]
+        return nodes
 
     def lines_with(self, word: str) -> list[int]:
         """The lines that hold the whole word `word`."""
@@ -163,10 +166,8 @@ class PythonFile(SourceFile):
     def fix(self, where: Any, message: str, *changes: Change, unsafe: bool = False, remedy: str = "") -> Finding:
         finding = super().fix(where, message, *changes, unsafe=unsafe, remedy=remedy)
         site = where if isinstance(where, ast.AST) else self.syntax.innermost(finding.start)
-        imports = self._imports.needed_by(finding.edits, site)
-        if imports and self._imports.would_become_mandatory(site):
-            return finding.withheld("torch is optional here, and this runs without it; move it under the same guard")
-        return expressions.fit_f_strings(self, finding._replace(edits=(*finding.edits, *imports)), site)
+        finding = self._imports.completed(finding, site)
+        return expressions.fit_f_strings(self, finding, site) if finding.edits else finding
 
     # The engine's side
 
@@ -193,7 +194,8 @@ class PythonFile(SourceFile):
         node = self.syntax.innermost(offset)
         if not isinstance(node, ast.Constant | ast.JoinedStr):
             return True
-        return not any(piece.start <= offset < piece.end for piece in strings.pieces(self.data, *self.span(node)))
+        piece = self.syntax.piece_at(node, offset)
+        return not piece or offset >= piece.end
 
     @cached_property
     def _imports(self) -> Imports:

@@ -2,16 +2,19 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ..lines import Lines
 from .tree import BLOCKS, Tree
 
+FRAMEWORK = "torch"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _MAX_ALIASES = 8
+_LOADERS = r"(?i)__import__|_?(?:import_?(?:module|or_?skip)|(?:lazy|try|safe|optional)_?import(?:_module)?|LazyLoader)"
 
 
 class Binding(NamedTuple):
@@ -44,7 +47,14 @@ class Scopes:
             return self._enclosing[node]
         found: list[ast.AST] = []
         child, below = node, node
+        alike = [node]
         for parent in self._tree.ancestors(node):
+            # Each branch of an `elif` chain is nested in all those before it.
+            if not found and isinstance(child, ast.stmt):
+                if child in self._enclosing:
+                    found += self._enclosing[child]
+                    break
+                alike.append(child)
             if isinstance(parent, FUNCTIONS):
                 inside = isinstance(child, ast.stmt)
             elif isinstance(parent, ast.ClassDef):
@@ -58,7 +68,8 @@ class Scopes:
             if inside:
                 found.append(parent)
             child, below = parent, child
-        scopes = self._enclosing[node] = tuple(found) or (self._tree.root,)
+        scopes = tuple(found) or (self._tree.root,)
+        self._enclosing.update(dict.fromkeys(alike, scopes))
         return scopes
 
     def lookup(self, name: str, at: ast.AST) -> list[Binding]:
@@ -78,10 +89,14 @@ class Scopes:
         while isinstance(node, ast.Attribute):
             suffix = f".{node.attr}{suffix}"
             node = node.value
+        if suffix and (module := loaded_module(node)):
+            return frozenset([module + suffix])
         if not isinstance(node, ast.Name) or depth > _MAX_ALIASES:
             return frozenset([None])
         bindings = self.lookup(node.id, node)
         if not bindings:
+            if node.id == FRAMEWORK and "*" in self.table(self._tree.root):
+                return frozenset([FRAMEWORK + suffix])
             return frozenset([f"builtins.{node.id}{suffix}" if hasattr(builtins, node.id) else None])
         key = (id(bindings), aliases)
         if key not in self._meanings:
@@ -92,10 +107,14 @@ class Scopes:
 
     def _bound_to(self, bindings: list[Binding], aliases: bool, depth: int) -> frozenset[str | None]:
         found: set[str | None] = set()
-        has_import = any(binding.imported for binding in bindings)
-        for binding in bindings:
-            if binding.imported:
-                found.add(binding.imported)
+        modules = [binding.imported or self._loaded_by(binding) for binding in bindings]
+        has_import = any(modules)
+        for binding, module in zip(bindings, modules, strict=True):
+            if module:
+                found.add(module)
+                if module.endswith(f".{FRAMEWORK}"):
+                    # `from .compat import torch` may be the real one, or a module of that name.
+                    found.add(FRAMEWORK)
             elif has_import and self._is_placeholder(binding):
                 continue
             elif aliases and isinstance(binding.node, ast.Name) and isinstance(binding.value, ast.Name | ast.Attribute):
@@ -103,6 +122,14 @@ class Scopes:
             else:
                 found.add(None)
         return frozenset(found)
+
+    def _loaded_by(self, binding: Binding) -> str | None:
+        """The module in `torch = importorskip("torch")`, or in `torch, nn = try_import_torch()`."""
+        if getattr(binding.node, "id", None) == FRAMEWORK:
+            assignment = next(parent for parent in self._tree.ancestors(binding.node) if isinstance(parent, ast.stmt))
+            if re.search(rf"(?i)import_?{FRAMEWORK}$", _callee(getattr(assignment, "value", None))):
+                return FRAMEWORK
+        return loaded_module(binding.value)
 
     def _is_placeholder(self, binding: Binding) -> bool:
         """`torch = None`, or whatever stands in for an import that failed."""
@@ -159,6 +186,19 @@ def imported_names(node: ast.Import | ast.ImportFrom) -> Iterator[tuple[str, ast
         else:
             top = alias.name.partition(".")[0]
             yield alias.asname or top, alias, alias.name if alias.asname else top
+
+
+def loaded_module(value: ast.AST | None) -> str | None:
+    """The top-level module that a call such as `import_module("torch")` or `importorskip("torch")` returns."""
+    if isinstance(value, ast.Call) and value.args and isinstance(first := value.args[0], ast.Constant):
+        is_name = isinstance(first.value, str) and first.value.isidentifier()
+        if is_name and re.fullmatch(_LOADERS, _callee(value)):
+            return str(first.value)
+    return None
+
+
+def _callee(value: ast.AST | None) -> str:
+    return getattr(value.func, "attr", None) or getattr(value.func, "id", "") if isinstance(value, ast.Call) else ""
 
 
 def _bound_by(node: ast.AST, scope: ast.AST) -> Iterator[tuple[str, Binding]]:

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from .scopes import imported_names
+from .scopes import imported_names, loaded_module
 from .tree import first_line
 
 if TYPE_CHECKING:
@@ -86,11 +86,13 @@ class _TriggerLines:
                 names = [n for n, alias, _ in imported_names(node) if alias.asname or isinstance(node, ast.ImportFrom)]
             elif isinstance(node, ast.Assign | ast.AnnAssign) and self._is_import_alias(node.value):
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                names = [target.id for target in targets if isinstance(target, ast.Name)]
+                names = [name.id for target in targets for name in getattr(target, "elts", [target]) if type(name) is ast.Name]
             else:
                 continue
             for line in fresh.intersection(range(node.lineno, (node.end_lineno or 0) + 1)):
                 self._aliases.setdefault(line, []).extend(names)
 
     def _is_import_alias(self, value: ast.expr | None) -> bool:
-        return isinstance(value, ast.Name | ast.Attribute) and bool(self._file.candidates(value))
+        if isinstance(value, ast.Tuple):
+            return any(map(self._is_import_alias, value.elts))
+        return bool(self._file.candidates(value) if isinstance(value, ast.Name | ast.Attribute) else loaded_module(value))

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 from ..findings import Edit, Request
 from .parse import fragment
-from .tree import first_line
 
 if TYPE_CHECKING:
     from .file import PythonFile
 
-_ABOUT_NEXT_LINE = rb"\s*#.*(?:next|pyre-|pyrefly:)"
+_ABOUT_NEXT_LINE = rb"\s*#(?!!).*(?:-next|next-line|pyre-|pyrefly:)"
 
 
 class Removal(Request):
@@ -65,7 +64,8 @@ def insert_before(file: PythonFile, statement: ast.stmt, text: str, *, gap: bool
         return file.insert(start, f"{text}; ")
     indent = file.lines.indent(start).decode()
     at = file.lines.start(start)
-    if first_line(statement) > 1 and re.match(_ABOUT_NEXT_LINE, file.data[(above := file.lines.start(at - 1)) : at]):
+    above = file.lines.start(max(at - 1, 0))
+    if re.match(_ABOUT_NEXT_LINE, file.data[above:at]) and file.in_comment(file.data.index(b"#", above)):
         at = above
     return file.insert(at, f"{indent}{text}\n" + "\n" * gap)
 

@@ -24,7 +24,8 @@ _BLOCKS: dict[type, tuple[str, ...]] = {ast.Lambda: (), ast.IfExp: ()}
 _UNPLACED = frozenset({ast.arguments, ast.comprehension, ast.withitem, ast.match_case})
 _DECORATED = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef})
 _MISPLACES_FIELDS = sys.version_info < (3, 12)
-_LONG = 12
+_LONG = 6
+_IN_LINE_ORDER = frozenset({"body", "orelse", "finalbody", "elts", "values", "args", "keywords", "names"})
 
 
 def first_line(node: Any) -> int:
@@ -43,6 +44,7 @@ class Tree:
         self._lines = lines
         self._parents: dict[ast.AST, ast.AST | None] = {self.root: None}
         self._placed: set[ast.AST] = set()
+        self._pieces: dict[ast.AST, list[strings.Piece]] = {}
 
     def span(self, node: Any) -> tuple[int, int]:
         """A node's byte offsets."""
@@ -60,6 +62,8 @@ class Tree:
         found = []
         stack: list[Any] = [top]
         parents = self._parents
+        if lines and (last := getattr(top, "end_lineno", None)):
+            lines = lines[bisect_left(lines, first_line(top)) : bisect_right(lines, last)]
         wanted = [*lines, sys.maxsize] if lines is not None else None
         tables = _BLOCKS if statements else _FIELDS
         while stack:
@@ -77,8 +81,8 @@ class Tree:
                 children = getattr(node, name)
                 if type(children) is not list:
                     children = (children,)
-                elif wanted and len(children) > _LONG and len(wanted) < _LONG and name == "body":
-                    children = _statements_on(children, wanted[:-1])
+                elif wanted and len(children) > _LONG * len(wanted) and name in _IN_LINE_ORDER:
+                    children = _nodes_on(children, wanted[:-1])
                 for child in reversed(children):
                     if child is None:
                         continue
@@ -116,6 +120,13 @@ class Tree:
                 if start <= offset < end:
                     best = node
         return best
+
+    def piece_at(self, string: ast.AST, offset: int) -> strings.Piece | None:
+        """The last of a string node's quoted literals that starts at or before `offset`."""
+        if string not in self._pieces:
+            self._pieces[string] = list(strings.pieces(self._data, *self.span(string)))
+        index = bisect_right(self._pieces[string], offset, key=lambda piece: piece.start)
+        return self._pieces[string][index - 1] if index else None
 
     def _parts(self, node: ast.JoinedStr) -> list[ast.expr]:
         if _MISPLACES_FIELDS and node not in self._placed:
@@ -155,12 +166,12 @@ def _fields_of(kind: Any, statements: bool) -> tuple[str, ...]:
     return tuple(name for name in wanted if name != leaves.get(kind))[::-1]
 
 
-def _statements_on(block: list[ast.stmt], lines: Sequence[int]) -> list[ast.stmt]:
-    """The statements of a long block that span one of a few lines."""
+def _nodes_on(block: list[Any], lines: Sequence[int]) -> list[ast.AST]:
+    """The nodes of a long list that span one of a few lines."""
     found = []
     index = 0
     for line in lines:
-        index = bisect_left(block, line, index, key=lambda statement: statement.end_lineno or 0)
+        index = bisect_left(block, line, index, key=lambda node: node.end_lineno)
         while index < len(block) and first_line(block[index]) <= line:
             found.append(block[index])
             index += 1

@@ -1,0 +1,105 @@
+"""When code runs, as far as an added import cares: later, never, or only where the framework is installed."""
+
+from __future__ import annotations
+
+import ast
+import re
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from .scopes import FRAMEWORK, FUNCTIONS
+from .statements import block_of
+
+if TYPE_CHECKING:
+    from .file import PythonFile
+
+_IS_INSTALLED = (
+    rf"(?i)[\"']{FRAMEWORK}[\"']|\b_*(?:(?:is|has|have|use|with)_(?:py)?{FRAMEWORK}(?:_available|_installed)?"
+    rf"|(?:py)?{FRAMEWORK}_(?:is_)?(?:available|installed|found|spec))\b"
+)
+_TRIES = (ast.Try, getattr(ast, "TryStar", ast.Try))
+
+
+def function_of(file: PythonFile, node: ast.AST) -> ast.AST | None:
+    """The innermost function or lambda whose call runs `node`. None if it runs on import."""
+    return next((scope for scope in file.scopes.visible(node) if isinstance(scope, (*FUNCTIONS, ast.Lambda))), None)
+
+
+def is_guarded(file: PythonFile, statement: ast.stmt) -> bool:
+    """Whether a statement stands directly in a `try`, or in the branch that is taken if the framework is installed."""
+    guard = file.parent(statement)
+    if isinstance(guard, ast.With):
+        return any("suppress" in file.text(item.context_expr) for item in guard.items)
+    if not isinstance(guard, (*_TRIES, ast.If)):
+        return False
+    is_first = block_of(file, statement) is guard.body
+    if not isinstance(guard, ast.If):
+        return is_first
+    test = file.text(guard.test)
+    is_negated = bool(re.search(r"^not\b|\bis None\b|\bnot in\b|!=", test))
+    has_more = re.search(r"\bor\b" if is_negated else r"\band\b", test)
+    return is_first != is_negated and not has_more and bool(re.search(_IS_INSTALLED, test))
+
+
+def outermost_guarded(file: PythonFile, statement: ast.stmt) -> ast.stmt | None:
+    """What is or holds `statement` directly in the outermost of the guards around it, if it has any."""
+    found = None
+    while is_guarded(file, statement):
+        found, statement = statement, file.statement(file.parent(statement) or statement)
+    return found
+
+
+def is_for_typing(file: PythonFile, node: ast.AST) -> bool:
+    """Whether only type checkers read `node`: below `if TYPE_CHECKING`, or in an annotation that stays text."""
+    for child, parent in pairwise((node, *file.ancestors(node))):
+        if isinstance(parent, ast.If):
+            name = getattr(parent.test, "id", None) or getattr(parent.test, "attr", None)
+            if name == "TYPE_CHECKING" and isinstance(child, ast.stmt) and block_of(file, child) is parent.body:
+                return True
+        elif child is getattr(parent, "annotation", None) or child is getattr(parent, "returns", None):
+            if isinstance(node, ast.Constant) or file.memo(_postpones_annotations):
+                return True
+    return False
+
+
+def _postpones_annotations(file: PythonFile) -> bool:
+    return any(binding.imported == "__future__.annotations" for binding in file.scopes.lookup("annotations", file.tree))
+
+
+def needs_framework(file: PythonFile, site: ast.AST) -> bool:
+    """Whether `site` only runs where the framework is installed. A string in a helper function may run anywhere."""
+    member = site.func if isinstance(site, ast.Call) else site
+    if isinstance(member, ast.Attribute) and not file.candidates(member):
+        return True
+    users = file.memo(_users)
+    for child, parent in pairwise((site, *file.ancestors(site))):
+        if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
+            is_body = block_of(file, child) is parent.body if isinstance(child, ast.stmt) else child is parent.body
+            if is_body and FRAMEWORK in file.text(parent.test).lower():
+                return True
+        if isinstance(child, ast.stmt):
+            if id(block_of(file, child)) in users and not isinstance(parent, ast.Module | ast.ClassDef):
+                return True
+            if isinstance(parent, FUNCTIONS):
+                break
+        elif id(child) in users or id(parent) in users:
+            return True
+    return False
+
+
+def _users(file: PythonFile) -> set[int]:
+    """The ids of the expressions and simple statements that use the framework, and of those statements' blocks."""
+    found: set[int] = set()
+    for node in file.walk(file.tree):
+        if not isinstance(node, ast.Name) or (file.resolve(node) or "").partition(".")[0] != FRAMEWORK:
+            continue
+        # A bare `torch` is a test for it.
+        if file.resolve(node) != FRAMEWORK or isinstance(file.parent(node), ast.Attribute):
+            for user in (node, *file.ancestors(node)):
+                if hasattr(user, "body") and isinstance(user, ast.stmt):
+                    break
+                found.add(id(user))
+                if isinstance(user, ast.stmt):
+                    found.add(id(block_of(file, user)))
+                    break
+    return found
