@@ -6,14 +6,13 @@ from dataclasses import dataclass, fields
 from typing import Any, AnyStr, Generic, Literal
 
 from . import findings
-from .diff import unified
 from .engine import Mode
 from .errors import FileError, UsageError
 from .files.write import replace_file
 from .languages import language_of
 from .plan import Job, Plan
 from .python.document import encoding_of
-from .run import Run, patch_path, shown
+from .run import Run, patches, shown
 from .settings import SettingsFinder
 from .work import Result, Worker
 
@@ -132,13 +131,12 @@ def port_path(
     # Forking somebody else's process is not ours to decide.
     run = Run(Worker(Mode.APPLY if write else Mode.PREVIEW), replace_file if write else None, processes=1)
     run.go(plan.jobs)
-    patches = (unified(patch_path(c.job), c.old, c.ported.content) for c in run.changes if c.ported.content is not None)
     return PathResult(
         tuple(shown(change.job.path, os.getcwd()) for change in run.changes),
         _public(run.fixed),
         _public(run.remaining),
         {shown(problem.path, os.getcwd()): problem.cause for problem in (*plan.errors, *run.errors)},
-        b"".join(patches),
+        b"".join(patches(run.changes)),
     )
 
 

@@ -11,6 +11,7 @@ from .lines import Lines
 from .splice import Splice
 
 MAX_BYTES = 16 << 20
+MAX_LINES = 2_000_000
 _EXCERPT = 400
 
 
@@ -42,6 +43,8 @@ class Document:
     def __init__(self, raw: bytes) -> None:
         if len(raw) > MAX_BYTES:
             raise FileError(f"is larger than the limit of {MAX_BYTES >> 20} MB; exclude it")
+        if len(raw) > MAX_LINES and max(raw.count(b"\n"), raw.count(b"\r")) > MAX_LINES:
+            raise FileError(f"is larger than the limit of {MAX_LINES:,} lines; exclude it")
         if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
             raise FileError("is UTF-32; save it as UTF-8")
         if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -54,10 +54,11 @@ def port(
     *,
     accept: Callable[[Finding], bool] | None = None,
     prefilter: bool = True,
+    passes: list[Splice] | None = None,
 ) -> Ported:
     """Port the stored bytes of the file at `path`, or raise `FileError`.
 
-    `accept` is asked once about each fix, which it sees placed in the file as it was.
+    `accept` is asked once about each fix, which it sees placed in the file as it was. `passes` receives what was done.
     """
     document = languages.open_document(raw, path, language)
     if skips_whole_file(document.data):
@@ -65,6 +66,8 @@ def port(
     history = History(document, options, accept)
     file = languages.file_class(language)(document.data, path, language, options, project)
     file, findings = _settle(file, document, history, mode, prefilter)
+    if passes is not None:
+        passes += history.passes
 
     content = document.encode(history.passes) if file.data != document.data else None
     shown = document if content is None or mode is not Mode.APPLY else languages.open_document(content, path, language)

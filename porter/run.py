@@ -13,6 +13,7 @@ from .files.patterns import is_inside
 from .files.read import read_file
 from .files.walk import nearest
 from .findings import Finding, Safety
+from .languages import is_notebook
 from .plan import Job, Problem
 from .project import Project
 from .work import Result, Worker
@@ -28,10 +29,16 @@ def shown(path: str, cwd: str) -> str:
     return os.path.relpath(path, cwd).replace(os.sep, "/") if is_inside(path, cwd) else path
 
 
-def patch_path(job: Job) -> str:
-    """The path for a patch, which cannot be absolute or climb: from the current folder, or else from the project's."""
-    base = os.getcwd() if is_inside(job.path, os.getcwd()) else nearest(job.root, ".git") or job.root
-    return shown(job.path, base)
+def patches(changes: Sequence[Result]) -> Iterator[bytes]:
+    """Each change as a patch. Their paths cannot climb, so they start at the current folder or else the project's."""
+    from .diff import unified
+
+    base = os.getcwd()
+    if not all(is_inside(change.job.path, base) for change in changes):
+        base = os.path.commonpath([nearest(root, ".git") or root for root in {change.job.root for change in changes}])
+    for job, ported, old, *_ in changes:
+        if ported.content is not None:
+            yield unified(shown(job.path, base), old, ported.content)
 
 
 class Run:
@@ -133,6 +140,8 @@ class Run:
                 yield Result(job, known)
             else:
                 unknown.append(job)
+        if self._write:
+            self._worker.snapshot(job for job in unknown if job.language == "python" and not is_notebook(job.path))
         with closing(pool.results(unknown, self._worker, self._processes, self._warn)) as results:
             for result in results:
                 if result.entry:

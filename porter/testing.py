@@ -1,7 +1,7 @@
 """Checks for a rule's tests.
 
-Every case is also checked for free: the output compiles, a second run changes nothing, the result is the same without
-the prefilter, and it is the same with CRLF, a byte order mark, tabs, and non-ASCII text before the site.
+Every case is also checked for free: the output compiles, the bytes outside the edits are equal, a second run changes
+nothing, and the result is the same without the prefilter and with CRLF, a byte order mark, tabs, and non-ASCII text.
 
 Sources are dedented, and lose a leading newline. Each check takes `rule` (a rule, a name, or several with commas;
 None for all of the target's), `target`, `filename` (which gives the language), `unsafe`, and `files` (the project's
@@ -21,12 +21,13 @@ from .declare import Rule
 from .engine import Mode, Ported, port
 from .files.write import replace_file
 from .findings import Finding, Safety
-from .languages import language_of
+from .languages import language_of, open_document
 from .options import Options
 from .plan import Plan
 from .project import Project
 from .run import Run
 from .settings import SettingsFinder
+from .splice import Splice
 from .work import Worker
 
 _ROOT = os.path.abspath(os.path.join(os.sep, "porter-test-project"))
@@ -95,8 +96,14 @@ def ported(
 
     def run(data: bytes, prefilter: bool = True) -> tuple[bytes, Ported]:
         project = Project(_ROOT, {**others, path: data})
-        outcome = port(data, path, language, options, project, prefilter=prefilter)
-        return data if outcome.content is None else outcome.content, outcome
+        passes: list[Splice] = []
+        outcome = port(data, path, language, options, project, prefilter=prefilter, passes=passes)
+        if outcome.content is None:
+            return data, outcome
+        before, after = (open_document(stored, path, language).data for stored in (data, outcome.content))
+        _assert_keeps_other_bytes(before, after, passes)
+        assert outcome.content.startswith(codecs.BOM_UTF8) == data.startswith(codecs.BOM_UTF8), "the mark has changed"
+        return outcome.content, outcome
 
     data = _bytes(source)
     result, outcome = run(data)
@@ -165,6 +172,16 @@ def _assert_compiles(before: bytes, after: bytes) -> None:
     except SyntaxError:
         return
     compile(after, "<after>", "exec", dont_inherit=True)
+
+
+def _assert_keeps_other_bytes(before: bytes, after: bytes, passes: list[Splice]) -> None:
+    """Replays the edits by other means than the engine's, with None for each byte that one of them wrote."""
+    kept: list[int | None] = list(before)
+    for splice in passes:
+        for start, end, text in reversed(splice.edits):
+            kept[start:end] = [None] * len(text)
+    is_same = len(kept) == len(after) and all(old in (None, new) for old, new in zip(kept, after, strict=True))
+    assert is_same, f"bytes outside the edits have changed:\n{after!r}"
 
 
 def _ways_to_save(data: bytes, language: str) -> Iterator[tuple[str, Callable[[bytes], bytes]]]:

@@ -1,6 +1,6 @@
 """One job, from its path to its result. This is what a worker process runs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from . import cache
@@ -33,11 +33,14 @@ class Worker:
         self.accept = accept
         self._projects: dict[str, Project] = {}
 
+    def snapshot(self, jobs: Iterable[Job]) -> None:
+        """Read files before any is written, so that what rules see of the others does not depend on the order."""
+        for job in jobs:
+            self._project(job).read(job.path)
+
     def __call__(self, job: Job, raw: bytes | None = None) -> Result:
         """Port a job's file, or `raw` in its place."""
-        if job.root not in self._projects:
-            self._projects[job.root] = Project(job.root)
-        project = self._projects[job.root]
+        project = self._project(job)
         project.asked.clear()
         accept = self.accept
         try:
@@ -54,5 +57,9 @@ class Worker:
             return Result(job, error=f"left as it was, after a fault in Porter: {type(error).__name__}: {error}")
         if ported.content is not None:
             return Result(job, ported, raw)
-        is_plain = self.cached and not any(finding.edits for finding in ported.remaining)
-        return Result(job, ported, entry=cache.entry(job, raw, ported, project) if is_plain else "")
+        return Result(job, ported, entry=cache.entry(job, raw, ported, project) if self.cached else "")
+
+    def _project(self, job: Job) -> Project:
+        if job.root not in self._projects:
+            self._projects[job.root] = Project(job.root)
+        return self._projects[job.root]

@@ -31,6 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("interrupted: each file is wholly old or wholly new; run again to finish", file=sys.stderr)
         return INTERRUPTED
+    except MemoryError:
+        print("error: out of memory; each file is wholly old or wholly new", file=sys.stderr)
+        return TROUBLE
     except OSError as error:
         # Nothing more can be printed, and the flush at exit must not fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -11,7 +11,7 @@ from ..engine import Mode
 from ..errors import UsageError
 from ..files.write import replace_file
 from ..plan import Job, Plan, Problem
-from ..run import Run, Write, patch_path
+from ..run import Run, Write, patches
 from ..settings import SettingsFinder
 from ..work import Worker
 from . import CLEAN, FINDINGS, TROUBLE
@@ -43,11 +43,9 @@ def _port(arguments: Namespace, mode: Mode) -> int:
     settings = SettingsFinder(overrides(arguments), plugins=not arguments.no_plugins)
     run, jobs = (_port_stdin if is_stdin else _port_paths)(arguments, settings, mode)
     if mode is Mode.PREVIEW:
-        from ..diff import unified
-
         output = output_for(sys.stdout)
-        for change in run.changes:
-            output.patch(unified(patch_path(change.job), change.old, change.ported.content or b""))
+        for patch in patches(run.changes):
+            output.patch(patch)
     # Where stdout holds a patch or source, the findings go beside the status.
     is_taken = mode is Mode.PREVIEW or (is_stdin and mode is Mode.APPLY)
     stream = sys.stderr if is_taken else sys.stdout

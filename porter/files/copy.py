@@ -25,6 +25,10 @@ class Copy:
 
     def make(self) -> Iterator[tuple[str, str]]:
         """Copy every file, and yield the path and cause of each failure."""
+        try:
+            os.makedirs(self.out, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"--out {self.out} cannot be made: {error.strerror}") from error
         for top in self._paths:
             entries = walk(top, lambda path, _: path == self.out, gitignore=False)
             for entry in entries if os.path.isdir(top) else [Entry(top)]:

@@ -56,9 +56,9 @@ def is_for_typing(file: PythonFile, node: ast.AST) -> bool:
             name = getattr(parent.test, "id", None) or getattr(parent.test, "attr", None)
             if name == "TYPE_CHECKING" and isinstance(child, ast.stmt) and block_of(file, child) is parent.body:
                 return True
-        elif child is getattr(parent, "annotation", None) or child is getattr(parent, "returns", None):
-            if isinstance(node, ast.Constant) or file.memo(_postpones_annotations):
-                return True
+        is_annotation = child is getattr(parent, "annotation", None) or child is getattr(parent, "returns", None)
+        if is_annotation and (isinstance(node, ast.Constant) or file.memo(_postpones_annotations)):
+            return True
     return False
 
 

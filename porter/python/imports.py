@@ -76,15 +76,19 @@ class Imports:
             sites.setdefault((request.module, request.name), []).append(request.site)
         for (module, name), users in sorted(sites.items()):
             text = f"import {module}" if name == module else f"import {module} as {name}"
-            # A function that imports the name too late or on one path only cannot see the module's.
-            owners = {site: next((binding.scope for binding in file.scopes.lookup(name, site)), None) for site in users}
-            local = {first_statement(owner) for owner in owners.values() if isinstance(owner, FUNCTIONS)}
-            others = [site for site, owner in owners.items() if not isinstance(owner, FUNCTIONS)]
+            owners = {site: self._local_owner(name, site) for site in users}
+            local = {first_statement(owner) for owner in owners.values() if owner}
+            others = [site for site, owner in owners.items() if not owner]
             places = set(map(self._placement.place, others))
             if None in places:
                 places.clear()
                 yield self._placement.at_top(module, text, min(file.span(site)[0] for site in others))
             yield from (insert_before(file, place, text) for place in places | local if place)
+
+    def _local_owner(self, name: str, site: ast.AST) -> ast.FunctionDef | ast.AsyncFunctionDef | None:
+        """The function that imports `name` too late for `site` or on one path only, and so hides the module's."""
+        scope = next((binding.scope for binding in self._file.scopes.lookup(name, site)), None)
+        return scope if isinstance(scope, FUNCTIONS) and scope in self._file.scopes.visible(site) else None
 
     def _is_free(self, name: str, module: str) -> bool:
         file = self._file

@@ -11,7 +11,8 @@ from typing import Any
 from ..errors import FileError
 
 MAX_BYTES = 4 << 20
-"""A syntax tree can take 400 times the memory of its source."""
+MAX_TOKENS = 1_000_000
+"""A token can take 500 bytes in a syntax tree, and a port holds two trees."""
 
 _SHALLOW = 30_000
 _PYTHON_2 = rb"(?m)^\s*(?:print[ \t]+[\w\"'>]|exec[ \t]+[\w\"']|raise[ \t]+\w+,)|`\w+`\s*$|\bur[\"']|\b\d+L\b| <> "
@@ -21,6 +22,8 @@ def parse(data: bytes) -> ast.Module:
     """The tree of UTF-8 source."""
     if len(data) > MAX_BYTES:
         raise FileError(f"is larger than the limit of {MAX_BYTES >> 20} MB for Python source; exclude it")
+    if len(data) > MAX_TOKENS and re.subn(rb"[\w\x80-\xff]+|[^ \t\r]", b"", data)[1] > MAX_TOKENS:
+        raise FileError(f"is larger than the limit of {MAX_TOKENS:,} words and signs for Python source; exclude it")
     try:
         return _tree(data)
     except SyntaxError as error:

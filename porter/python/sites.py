@@ -86,7 +86,12 @@ class _TriggerLines:
                 names = [n for n, alias, _ in imported_names(node) if alias.asname or isinstance(node, ast.ImportFrom)]
             elif isinstance(node, ast.Assign | ast.AnnAssign) and self._is_import_alias(node.value):
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                names = [name.id for target in targets for name in getattr(target, "elts", [target]) if type(name) is ast.Name]
+                names = [
+                    name.id
+                    for target in targets
+                    for name in getattr(target, "elts", [target])
+                    if type(name) is ast.Name
+                ]
             else:
                 continue
             for line in fresh.intersection(range(node.lineno, (node.end_lineno or 0) + 1)):
@@ -95,4 +100,6 @@ class _TriggerLines:
     def _is_import_alias(self, value: ast.expr | None) -> bool:
         if isinstance(value, ast.Tuple):
             return any(map(self._is_import_alias, value.elts))
-        return bool(self._file.candidates(value) if isinstance(value, ast.Name | ast.Attribute) else loaded_module(value))
+        return bool(
+            self._file.candidates(value) if isinstance(value, ast.Name | ast.Attribute) else loaded_module(value)
+        )

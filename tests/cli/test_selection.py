@@ -1,10 +1,12 @@
+import random
 import re
 
 import pytest
 import yaml
 
 from porter import languages
-from tests.support.command import CUDA, PORTED, ROOT, read, write
+from porter.files.walk import walk
+from tests.support.command import CUDA, PORTED, ROOT, git, read, write
 
 
 def changed(folder):
@@ -83,3 +85,42 @@ def test_the_hooks_select_every_kind_of_file_that_porter_reads():
     for hook in hooks:
         assert [name for name in names if not re.search(hook["files"], f"src/{name}")] == []
         assert not re.search(hook["files"], "README.md")
+
+
+@pytest.mark.parametrize("pattern", ["./old", "./old/", "../work/old", "{}/old", "./old/*.py", "{}/*/a.py"])
+def test_exclude_takes_paths_as_a_shell_spells_them(call, tmp_path, monkeypatch, pattern):
+    work = write(tmp_path / "work", dict.fromkeys(["old/a.py", "new/old/a.py"], CUDA))
+    monkeypatch.chdir(work)
+    call("apply", "--exclude", pattern.format(work))
+    assert changed(work) == {"new/old/a.py"}
+
+
+def test_the_walk_sees_what_git_sees(tmp_path):
+    git(
+        "init",
+        cwd=write(tmp_path, {f"{at}{name}.py": "" for at in ("", "a/", "b/", "a/b/", "a/b/c/") for name in "xy"}),
+    )
+    patterns = ["*", "*/", "*.py", "a", "a/", "/a", "b/", "a/*", "a/**", "**/b", "x.py", "/x.py", "a/b", "b/*", "/*"]
+    patterns += ["a/**/x.py", "**/a/**", "**/", "a/*/"]
+    lines = [*patterns, *(f"!{pattern}" for pattern in patterns)]
+    draw = random.Random(0)
+    for _ in range(100):
+        ignores = {f"{at}.gitignore": "\n".join(draw.sample(lines, 3)) for at in ("", "a/")}
+        listed = git("ls-files", "--others", "--exclude-standard", cwd=write(tmp_path, ignores), text=True).stdout
+        assert {entry.path for entry in walk(str(tmp_path))} == {str(tmp_path / n) for n in listed.split()}, ignores
+
+
+def test_a_patch_for_a_folder_above_applies_at_the_root(call, tmp_path, monkeypatch):
+    git("init", cwd=write(tmp_path, dict.fromkeys(["a.py", "sub/b.py"], CUDA)))
+    monkeypatch.chdir(tmp_path / "sub")
+    git("apply", cwd=tmp_path, input=call("apply", "--diff", "..")[1].encode())
+    assert changed(tmp_path) == {"a.py", "sub/b.py"}
+
+
+@pytest.mark.parametrize(
+    "head", ['torch = pytest.importorskip("torch")', "from fastai.imports import *", "torch, nn = try_import_torch()"]
+)
+def test_torch_is_found_without_an_import_statement(call, tmp_path, head):
+    write(tmp_path, {"a.py": f"{head}\ntorch.cuda.synchronize()\n"})
+    call("apply")
+    assert read(tmp_path)["a.py"].endswith("\nprt.gpu.synchronize()\n")

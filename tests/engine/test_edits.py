@@ -107,3 +107,7 @@ def test_reshape_keeps_comments_and_waits_for_the_flag():
 def test_a_faulty_rule_is_named(source, cause):
     with pytest.raises(FileError, match=cause):
         ported(source)
+
+
+def test_a_comment_after_the_method_name_is_kept():
+    assert b"# why\n" in ported("y = (x.move  # why\n     (0))\n")[0]

@@ -1,8 +1,10 @@
 import re
+import sys
+from types import SimpleNamespace
 
 import pytest
 
-from porter.testing import assert_ports, assert_reports, assert_unchanged
+from porter.testing import assert_ports, assert_reports, assert_unchanged, ported
 
 pytestmark = pytest.mark.usefixtures("toy_rules")
 
@@ -31,6 +33,13 @@ pytestmark = pytest.mark.usefixtures("toy_rules")
         "<IMPORT\n\n>def f():\n    return SITE\nif __name__ == '__main__':\n    import torch\n",
         "<IMPORT\n>import torch\ndef f():\n    import porter_runtime as prt\ndef g():\n    return SITE\n",
         "import porter_runtime as prt\ndef f():\n    return SITE\n",
+        "#!/opt/build-next/python\n<IMPORT\n>import torch\ny = SITE\n",
+        '"""\n# disable-next"""\n<IMPORT\n>import torch\ny = SITE\n',
+        "import sys\nsys.path.insert(0, '..')\n<IMPORT\n>from app import x\ny = SITE\n",
+        "try:\n    sys.path += p\n<    IMPORT\n>    import torch\nexcept ImportError: pass\ndef f(): return SITE\n",
+        "torch = pytest.importorskip('torch')\n<IMPORT\n>def test(): SITE\n",
+        "if not HAS_TORCH:\n    torch = None\nelse:\n<    IMPORT\n>    import torch\ndef f(): return SITE\n",
+        "if TYPE_CHECKING:\n<    IMPORT\n>    import torch\n    y = SITE\n",
     ],
 )
 def test_where_the_import_goes(marked):
@@ -39,9 +48,43 @@ def test_where_the_import_goes(marked):
     assert_ports(before.encode(), after.encode())
 
 
-def test_an_optional_torch_keeps_the_runtime_optional():
-    source = 'try:\n    import torch\nexcept ImportError:\n    torch = None\ndef f(device="cuda"): ...\n'
-    assert_reports(source, "optional")
+OPTIONAL = "try:\n    import torch\nexcept ImportError:\n    torch = None\n"
+
+
+@pytest.mark.parametrize("line", ['def f(device="cuda"): ...', 'if d == "cuda": pass', '    print("cuda")'])
+def test_an_optional_torch_keeps_the_runtime_optional(line):
+    result, remaining = ported(f"{OPTIONAL}{line}\ndef g():\n    return x.move()\n")
+    assert f"\n{line}\n".encode() in result
+    assert ["optional" in finding.remedy for finding in remaining] == [True]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "class A:\n    import torch\n    def f(self): return SITE\ny = A().f()",
+        "use_torch_compile = False\nif use_torch_compile:\n    import torch\ndef f(): return SITE\ny = f()",
+        "HAS_TORCH = False\nif HAS_TORCH:\n    import torch\ndef f():\n    return SITE\ny = f()",
+        "HAS_TORCH = False\nif HAS_TORCH:\n    import torch\nf = lambda: SITE\ny = f()",
+        "HAS_TORCH = True\nif HAS_TORCH and False:\n    import torch\ndef f(): return SITE\ny = f()",
+        "from contextlib import *\nwith suppress(ImportError):\n import absent_\n import torch\ny = (lambda: SITE)()",
+        "def f():\n    y = SITE\n    import porter_runtime as prt\n    return y\ny = f()",
+        "def f(a):\n    if a:\n        import porter_runtime as prt\n    return SITE\ny = f(0)",
+        "import porter_runtime as prt\ndef f(): return SITE\ndel prt\ny = f()",
+        "def load():\n    global prt\n    import porter_runtime as prt\ny = SITE",
+    ],
+)
+def test_the_runtime_is_bound_when_the_site_runs(source, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace())
+    monkeypatch.setitem(sys.modules, "porter_runtime", SimpleNamespace(NAME="ported"))
+    names = {}
+    exec(ported(source.replace("SITE", '"cuda"') + "\n")[0], names)
+    assert names["y"] == "ported"
+
+
+@pytest.mark.parametrize("set_up", ['os.environ["OMP_NUM_THREADS"] = "1"', "sys.path.insert(0, p)"])
+def test_torch_is_not_imported_ahead_of_its_set_up(set_up):
+    assert_reports(f'device = "cuda"\n{set_up}\nimport torch\n', "before the environment")
+    assert b"prt.NAME" in ported(f'{set_up}\ndevice = "cuda"\n# {set_up}\nimport torch\n')[0]
 
 
 @pytest.mark.parametrize("clash", ["prt = print", "def f(prt): ...", "from a import prt", "class prt: ...", "prt()"])
@@ -74,6 +117,10 @@ def test_added_lines_end_as_their_neighbours_do():
         "import lib\nclass A:\n    lib = 1\n    def f(self):\n        lib.old.call()\n",
         "import lib\ndef f(lib=lib.old.call()): ...\n",
         "import lib\n[lib for lib in lib.old.call()]\n",
+        "lib = pytest.importorskip('lib')\nlib.old.call()\n",
+        "m = importlib.import_module('lib')\nm.old.call()\n",
+        "__import__('lib').old.call()\n",
+        "import lib\na, b = lib.old, 1\na.call()\n",
         "import lib\n@lib.old.call\ndef f():\n    lib = 1\n",
     ],
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from porter.engine import Mode
+from porter.engine import Mode, port
 from porter.files.write import replace_file
 from porter.plan import Plan
 from porter.run import Run
@@ -107,6 +107,18 @@ def test_a_file_that_is_edited_during_the_run_keeps_the_edit(tmp_path):
     assert read(tmp_path) == {"m0000.py": CUDA + "# new\n"}
 
 
+def test_rules_see_the_other_files_as_they_were_before_the_run(tmp_path, monkeypatch):
+    seen = []
+
+    def spy(raw, path, language, options, project, *rest, **keywords):
+        seen.append(project.read("m0000.py") if path.endswith("1.py") else None)
+        return port(raw, path, language, options, project, *rest, **keywords)
+
+    monkeypatch.setattr("porter.work.port", spy)
+    assert run_with(Worker(Mode.APPLY), many(tmp_path, 2), 1) == []
+    assert seen == [None, CUDA.encode()]
+
+
 def test_two_runs_at_once(tmp_path):
     with start(many(tmp_path, 300)) as first, start(tmp_path) as second:
         assert (first.wait(120), second.wait(120)) == (0, 0)
@@ -154,11 +166,14 @@ def test_a_closed_pipe(tmp_path):
 
 def test_inputs_past_the_limits_are_refused_under_a_memory_cap(tmp_path):
     write(tmp_path, {"deep.py": "x.cuda()" + ".a" * 300_000, "wide.py": "x.cuda();" + "1;" * 3_000_000, "ok.py": CUDA})
+    write(tmp_path, {"dense.py": "x.cuda()\n" + "1\n" * 1_000_000, "tall.cu": "\n" * 3_000_000})
     with open(tmp_path / "huge.cu", "wb") as stream:
         stream.truncate(5 << 30)
     os.mkfifo(tmp_path / "pipe.py")
     done = porter("check", cwd=tmp_path, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30)))
     assert done.returncode == 2
     assert "ok.py" in done.stdout
+    assert "dense.py: is larger" in done.stderr
+    assert "tall.cu: is larger" in done.stderr
     for said in ("deep.py: is nested too", "wide.py: is larger", "huge.cu: is larger", "pipe.py: is not a regular"):
         assert said in done.stderr

@@ -73,6 +73,7 @@ def test_any_port_compiles_keeps_other_bytes_and_is_stable(source, target):
 @settings(max_examples=200, derandomize=True, database=None, deadline=None)
 @given(*[st.lists(st.sampled_from([b"%d\n" % n for n in range(12)]), max_size=30)] * 2)
 def test_any_patch_leads_from_the_old_lines_to_the_new(old, new):
+    old, new = old * len(old), new * len(old)
     result, at = [], 0
     for line in unified("a", b"".join(old), b"".join(new)).splitlines(keepends=True)[2:]:
         if hunk := re.match(rb"@@ -(\d+),(\d+)", line):
@@ -86,3 +87,9 @@ def test_any_patch_leads_from_the_old_lines_to_the_new(old, new):
         if line[:1] != b"-":
             result.append(line[1:])
     assert result + old[at:] == new
+
+
+def test_a_patch_of_repeated_lines_holds_only_what_changes():
+    old = b"a\nx.cuda()\nb\n" * 1000
+    patch = unified("a", old, old.replace(b"cuda", b"to")).splitlines()[2:]
+    assert {line for line in patch if line[:1] in b"+-"} == {b"-x.cuda()", b"+x.to()"}
