@@ -269,7 +269,10 @@ def _named(name: str, value: Value) -> Iterator[Lead]:
         yield Fact(Kind.NAMED)
 
 
+@remembered
 def _is_torch_device(objects: Objects, file: PythonFile, node: ast.expr) -> bool:
+    if (first := objects.first_mention(file, node)) is not node:
+        return _is_torch_device(objects, file, first)
     if kind_of(objects.library_of(file, node) or "torch") is Library.FOREIGN:
         return False
     parts: list[ast.expr | None] = [node]

@@ -30,6 +30,8 @@ Shape = tuple[Step, ...]
 
 MOST_NESTING = 4
 MOST_STEPS = 3000
+FEW = 16
+"""How many of a container's items are read to tell what kind of container it is."""
 _MOST_VISITS = 2
 
 SAME_STRING = frozenset({"casefold", "format", "lower", "lstrip", "rstrip", "strip"})
@@ -157,7 +159,7 @@ def cut(file: PythonFile, node: ast.Subscript) -> list[Fact]:
 def has_labels(container: ast.AST | None) -> bool:
     """Whether a list, tuple or set spells out a string that is no device."""
     return any(
-        isinstance(text, str) and not may_be_device(text) for text in map(key_of, getattr(container, "elts", ()))
+        isinstance(text, str) and not may_be_device(text) for text in map(key_of, getattr(container, "elts", ())[:FEW])
     )
 
 

@@ -9,6 +9,7 @@ from ._arguments import passed
 from ._facts import (
     BESIDE_CPU,
     ENTRY,
+    FEW,
     ITEM,
     KEY,
     SAME_STRING,
@@ -86,21 +87,25 @@ def uses(objects: Objects, value: Value) -> Iterable[Lead]:
 
 def _contained(value: Value, parent: ast.expr) -> Iterator[Lead]:
     node = value.node
+    assert isinstance(node, ast.expr)
     if not value.shape and has_labels(parent):
         yield Fact(Kind.LABEL)
     match parent:
-        case ast.Tuple(elts=items) if not any(isinstance(item, ast.Starred) for item in items):
-            yield value.at(parent, Step(ITEM, [item is node for item in items].index(True)))
+        case ast.Tuple(elts=items) if len(items) <= FEW and not any(isinstance(item, ast.Starred) for item in items):
+            yield value.at(parent, Step(ITEM, items.index(node)))
         case ast.Tuple() | ast.List() | ast.Set() | ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
             yield value.at(parent, Step(ITEM))
         case ast.Starred() if value.shape and value.shape[0].kind != ENTRY:
             yield value.taken_out(parent)
         case ast.Dict(keys=keys) if node in keys:
-            yield from (BESIDE_CPU if "cpu" in map(key_of, keys) else Fact(Kind.FIELD), value.at(parent, Step(KEY)))
+            yield from (
+                BESIDE_CPU if "cpu" in map(key_of, keys[:FEW]) else Fact(Kind.FIELD),
+                value.at(parent, Step(KEY)),
+            )
         case ast.DictComp(key=key):
             yield value.at(parent, Step(KEY if node is key else ENTRY))
         case ast.Dict(keys=keys, values=values):
-            label = keys[[item is node for item in values].index(True)]
+            label = keys[values.index(node)]
             yield value.at(parent, Step(ENTRY, key_of(label))) if label else value.at(parent)
             if names_device(str(key_of(label))):
                 yield Fact(Kind.NAMED)

@@ -50,6 +50,11 @@ def imported_by(data: bytes) -> frozenset[str]:
     return frozenset(re.split(rb"[.\s]", name.strip())[0].decode() for name in names)
 
 
+def imports_of(file: PythonFile) -> frozenset[str]:
+    """`imported_by`, for `file.memo`."""
+    return imported_by(file.data)
+
+
 class Modules:
     """The project as one file sees it. That file is `home` as it is now, and the others are as they are stored."""
 

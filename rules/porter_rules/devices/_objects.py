@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from porter.rule import PythonFile
 
 from .._vendor_tests import identifier
 from ._foreign import OWN_DEVICES
 from ._libraries import Library, kind_of, names_device, names_settings
-from ._modules import Modules, imported_by, remembered
+from ._modules import Modules, imports_of, remembered
 
+N = TypeVar("N", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _MOST_STEPS = 8
 _MOST_NAMESAKES = 3
@@ -73,13 +74,13 @@ def is_super(node: ast.AST) -> bool:
 def attributes(file: PythonFile, name: str, context: type, within: ast.AST | None = None) -> list[ast.Attribute]:
     """The loads or stores of any object's attribute `name`."""
     known = file.memo(_attributes_found)
-    if (name, within) not in known:
-        nodes = file.nodes_with(name, within)
-        known[name, within] = [node for node in nodes if isinstance(node, ast.Attribute) and node.attr == name]
-    return [node for node in known[name, within] if isinstance(node.ctx, context)]
+    if (key := (name, context, within)) not in known:
+        nodes = (node for node in file.nodes_with(name, within) if isinstance(node, ast.Attribute))
+        known[key] = [node for node in nodes if node.attr == name and isinstance(node.ctx, context)]
+    return known[key]
 
 
-def _attributes_found(file: PythonFile) -> dict[tuple[str, ast.AST | None], list[ast.Attribute]]:
+def _attributes_found(file: PythonFile) -> dict[Hashable, list[ast.Attribute]]:
     return {}
 
 
@@ -92,11 +93,23 @@ def assigned(file: PythonFile, target: ast.AST) -> ast.expr | None:
 class Objects(Modules):
     """The project's classes and calls. An object is known by its constructor or its annotation."""
 
+    def first_mention(self, file: PythonFile, node: N) -> N:
+        """One node that stands for all like mentions of a variable or of `self.name`, so that each is studied once."""
+        key: tuple[object, ...]
+        if isinstance(node, ast.Name) and (bindings := file.bindings(node)):
+            key = id(bindings), type(node.ctx), type(file.parent(node)) is ast.AnnAssign
+        elif isinstance(node, ast.Attribute) and is_self(node.value):
+            key = class_around(file, node), node.attr, type(node.ctx)
+        else:
+            return node
+        first: N = self.answers.setdefault(key, node)
+        return first
+
     @remembered
     def callees(self, file: PythonFile, function: ast.expr) -> list[Callee]:
         """The project's functions that a call of `function` may run."""
         found = []
-        for home, binding in self.definitions(file, function):
+        for home, binding in self.definitions(file, self.first_mention(file, function)):
             if isinstance(binding.node, Function):
                 found.append(Callee(home, binding.node))
             elif isinstance(binding.node, ast.ClassDef):
@@ -106,7 +119,9 @@ class Objects(Modules):
             return found
         owner = self.class_of(file, function.value)
         methods = _method(self.lineage(owner)[is_super(function.value) :], function.attr) if owner else []
-        if any(isinstance(binding.node, ast.ClassDef) for _, binding in self.definitions(file, function.value)):
+        if methods and any(
+            isinstance(found.binding.node, ast.ClassDef) for found in self.definitions(file, function.value)
+        ):
             return [method._replace(bound=_is_decorated(method, "classmethod")) for method in methods]
         return methods
 
@@ -126,6 +141,8 @@ class Objects(Modules):
     @remembered
     def class_of(self, file: PythonFile, node: ast.expr, steps: int = 0) -> Class | None:
         """The project's class that `node` is, or is an instance of."""
+        if (first := self.first_mention(file, node)) is not node:
+            return self.class_of(file, first, steps)
         if is_self(node) or is_super(node):
             around = class_around(file, node)
             return Class(file, around) if around else None
@@ -149,6 +166,8 @@ class Objects(Modules):
     @remembered
     def library_of(self, file: PythonFile, node: ast.expr, steps: int = 0) -> str | None:
         """The dotted name in a library that `node` means or was made by. None for the project's own and the unknown."""
+        if (first := self.first_mention(file, node)) is not node:
+            return self.library_of(file, first, steps)
         if dotted := file.resolve(node):
             if not self.is_own(file, dotted):
                 return None if dotted in ("builtins.super", "builtins.getattr") else dotted
@@ -169,7 +188,7 @@ class Objects(Modules):
 
     def handed_out(self, file: PythonFile) -> Iterator[tuple[str, ast.expr]]:
         """Each device argument of a library that has devices of its own, after that library's name."""
-        if imported_by(file.data).isdisjoint(OWN_DEVICES):
+        if file.memo(imports_of).isdisjoint(OWN_DEVICES):
             return
         lines = sorted({*file.lines.holding(b"device"), *file.lines.holding(b"DEVICE")})
         for call in file.syntax.walk(file.tree, lines):

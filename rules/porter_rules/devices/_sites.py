@@ -7,7 +7,7 @@ from porter.rule import Edit, PythonFile
 from .._sites import is_decorated, is_ours
 from ._foreign import OWN_DEVICES
 from ._libraries import Library, kind_of
-from ._modules import imported_by
+from ._modules import imports_of
 from ._objects import Objects
 
 _KERNELS = (
@@ -34,11 +34,8 @@ def is_no_tensor(file: PythonFile, receiver: ast.expr) -> bool:
     dotted = file.resolve(receiver, aliases=False)
     if dotted and not dotted.startswith("builtins.") and not objects.is_own(file, dotted):
         return "." not in dotted or kind_of(dotted) is not Library.UNKNOWN
-    return file.memo(_imports_foreign) and kind_of(objects.library_of(file, receiver) or "") is Library.FOREIGN
-
-
-def _imports_foreign(file: PythonFile) -> bool:
-    return not imported_by(file.data).isdisjoint(OWN_DEVICES)
+    has_foreign = not OWN_DEVICES.isdisjoint(file.memo(imports_of))
+    return has_foreign and kind_of(objects.library_of(file, receiver) or "") is Library.FOREIGN
 
 
 def is_annotation(file: PythonFile, node: ast.AST) -> bool:
