@@ -105,6 +105,9 @@ def _role(file: CppFile, word: Word, before: Word) -> Role | None:
         if b"typedef" in statement or before.text == b"}":
             from_api = any(name in known_names() for name in re.findall(rb"\w+", statement))
             return Role.STAND_IN if from_api and not _VENDORS_NAME.search(statement) else Role.DEFINITION
+    # `void __cluster_dims__(2, 1, 1) f()` declares no `__cluster_dims__`.
+    if word.text.endswith(b"__"):
+        return None
     if after not in (b"(", b"=", b";", b",", b")", b"[", b"{") or not (kind := _type_before(file, word, before)):
         return None
     return Role.VARIABLE if after != b"(" else Role.STAND_IN if kind in known_names() else Role.FUNCTION
