@@ -11,6 +11,7 @@ Paddle's own annotation classes are read too. On torch's tensors the checks are 
 """
 
 import inspect
+import sys
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial, update_wrapper
@@ -157,6 +158,9 @@ def compile(
         "ap_workspace_dir": ap_workspace_dir,
         "compile_engine": compile_engine,
     }
+    if (paddle := sys.modules.get("paddle")) and paddle.base.dygraph.base.in_to_static_mode():
+        # Paddle's tracer applies a function's decorators again, to the source that it has converted.
+        return (lambda function: function) if func is None else func
     # Postponed annotations may name the caller's local variables.
     caller: Any = inspect.currentframe()
     make = partial(Overloads, scope=dict(caller.f_back.f_locals), options=options)
