@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ._besides import gpu_type as gpu_type
     from ._devices import card as card
     from ._devices import device as device
+    from ._devices import fork_rng as fork_rng
     from ._devices import map_location as map_location
     from ._devices import translate as translate
     from ._environment import env_name as env_name
@@ -46,6 +47,7 @@ _HOMES = {
     "device": "_devices",
     "dispatch_key": "_type_names",
     "env_name": "_environment",
+    "fork_rng": "_devices",
     "gpu_type": "_besides",
     "isfinite": "_isfinite",
     "load_library": "_environment",

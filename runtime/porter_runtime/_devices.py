@@ -1,5 +1,6 @@
 """Device strings. On CUDA none of this needs torch, so it also serves code in which torch is optional."""
 
+from importlib import import_module
 from typing import Any
 
 from . import _names, backends
@@ -84,3 +85,13 @@ def map_location(given: Any = None) -> Any:
     own = {translate(saved): translate(wanted) for saved, wanted in (given or {}).items()}
     tags = ("cuda", *(f"cuda:{index}" for index in range(_MOST_CARDS)))
     return {**{tag: own.get(translate(tag), translate(tag)) for tag in tags}, **own}
+
+
+def fork_rng(devices: Any = None, *args: Any, **kwargs: Any) -> Any:
+    """`torch.random.fork_rng`, for this stack's cards unless it is given another device type."""
+    if not _NATIVE:
+        kwargs["device_type"] = translate(kwargs.get("device_type") or "cuda")
+        if kwargs["device_type"] == "cpu":
+            # The CPU's state is always forked, and it has no cards to ask.
+            devices = []
+    return import_module("torch").random.fork_rng(devices, *args, **kwargs)

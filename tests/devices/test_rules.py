@@ -45,7 +45,7 @@ CHECKPOINTS = [
     'moves = {«"cuda:0"→prt.card(0)»: «"cuda:%d" % n→prt.card(n)»}\ntorch.load(path, «moves→prt.map_location(moves)»)',
     'torch.load(path, map_location="cpu"), torch.load(path, device), pickle.load(path)',
     'options = {"map_location": "cpu"}\ntorch.load(path, **options)',
-    "torch.random.fork_rng(devices=[]), torch.random.fork_rng(device_type=kind)",
+    "torch.random.fork_rng(devices=[]), «torch.random.fork_rng→prt.fork_rng»([0], device_type=CUDA!)",
 ]
 METHODS = [
     "y = «x.cuda(→prt.to_device(x, »memory_format=f)",
@@ -73,7 +73,6 @@ def test_exactly_the_marked_changes_are_made(source):
         ("torch.load(path, **options)", "unpacked arguments"),
         ('@torch.jit.script\ndef f(x):\n    with torch.autocast("cuda"):\n        return x @ x', "TorchScript"),
         ('import re\nCARD = re.compile("^(cpu|cuda)")\ndef f(device):\n    return CARD.match(device)', "pattern"),
-        ("torch.random.fork_rng(**options)", "unpacked arguments"),
         ('p.add_argument("--device", **options)', "untranslated"),
         ('import cupy\np.add_argument("--device")\nx.to(args.device)\ncupy.f(args.device)', "`cupy`"),
         ("class M(torch.nn.Module):\n    def cuda(self):\n        return torch.nn.Module.cuda(self)", "super()"),

@@ -59,7 +59,7 @@ EXPECTED = {
     "configuration": ("musa:1 True", "cpu True"),
     "memory_format": ("musa:0 True", "cpu True"),
     "autocast": ("torch.bfloat16", "torch.bfloat16"),
-    "generator": ("musa", "cpu"),
+    "generator": ("musa True", "cpu True"),
     "custom_operator": ("[2.0]", "[2.0]"),
     "cuda_checkpoint": ("musa:1 cpu musa:0", "cpu cpu cpu"),
     "scripted": ("musa:0 musa:1 musa:0 True True", "cpu cpu cpu True True"),
@@ -84,6 +84,11 @@ def test_with_no_accelerator_cpu_paths_run_and_demands_name_the_remedy(programs)
     assert done.stdout.split() == ["cuda:1", "cpu", "False"]
     assert "NoAcceleratorError" in done.stderr
     assert "PORTER_BACKEND=cpu" in done.stderr
+
+
+def test_torchs_own_error_for_a_named_device_is_followed_by_the_remedy():
+    program = "import porter_runtime as prt, torch; torch.ones(1, device=prt.DEVICE_TYPE)"
+    assert "PORTER_BACKEND=cpu" in run_here("-c", program, CUDA_VISIBLE_DEVICES="").stderr.splitlines()[-1]
 
 
 def test_naming_a_device_needs_no_torch():

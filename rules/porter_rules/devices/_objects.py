@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from porter.rule import PythonFile
 
@@ -95,7 +95,7 @@ class Objects(Modules):
 
     def first_mention(self, file: PythonFile, node: N) -> N:
         """One node that stands for all like mentions of a variable or of `self.name`, so that each is studied once."""
-        key: tuple[object, ...]
+        key: Any
         if isinstance(node, ast.Name) and (bindings := file.bindings(node)):
             key = id(bindings), type(node.ctx), type(file.parent(node)) is ast.AnnAssign
         elif isinstance(node, ast.Attribute) and is_self(node.value):

@@ -70,8 +70,12 @@ def autocast():
 
 
 def generator():
-    with torch.random.fork_rng(devices=[0] * (torch.cuda.device_count() > 1)):
-        return [torch.Generator("cuda").device.type]
+    with torch.random.fork_rng(devices=[0], device_type="cuda"):
+        first = torch.rand(2, device="cuda")
+    with torch.random.fork_rng():
+        second = torch.rand(2, device="cuda")
+    draws = first.tolist(), second.tolist(), torch.rand(2, device="cuda").tolist()
+    return torch.Generator("cuda").device.type, draws[0] == draws[1] == draws[2]
 
 
 def custom_operator():
