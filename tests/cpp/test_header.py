@@ -135,3 +135,11 @@ def test_torchs_bare_key_becomes_a_macro_that_every_arm_defines(tmp_path):
     assert re.findall(r"#define (.*)", files["porter_gpu.h"]) == [
         f"PORTER_CUDA {key}" for key in ("CUDA", "PrivateUse1", "CUDA")
     ]
+
+
+def test_a_file_that_is_compiled_from_its_text_does_not_depend_on_the_header_under_cuda():
+    files = {"run.py": 'module = cupy.RawModule(code=open("kernels/a.cu").read())\n'}
+    source = "#include <cuda_fp16.h>\n__global__ void k() {}\n"
+    after = f"#if defined(__HIP__) || defined(__MUSACC__)\n{INCLUDE}#endif\n{source}"
+    [left] = assert_ports(source, after, filename="kernels/a.cu", files=files)
+    assert "from its text" in left.remedy

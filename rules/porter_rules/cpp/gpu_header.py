@@ -6,6 +6,10 @@ from porter.rule import CppFile, Edit, Finding, Generated, Options, Project, Saf
 
 from . import GENERATED_HEADER
 
+_QUOTED = f'"{GENERATED_HEADER}"'
+# NVRTC and `load_inline` get a file's text, and would not find a header beside it.
+_ONLY_ELSEWHERE = f"#if defined(__HIP__) || defined(__MUSACC__)\n#include {_QUOTED}\n#endif\n"
+
 
 @cpp_rule("gpu-header-include", targets=["portable", "rocm"], triggers=[], safety=Safety.SAFE)
 def gpu_header_include(file: CppFile) -> Iterator[Finding]:
@@ -35,6 +39,7 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     """
     from ._generate import is_generated
     from ._includes import opens_with
+    from ._jit import is_compiled_from_text
 
     macros = list(_to_macros(file)) if file.target == "portable" else []
     if not macros and opens_with(file, GENERATED_HEADER):
@@ -51,8 +56,14 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
         yield file.report(file.after(first_use), message, "rename that file, or upgrade Porter", blocker=True)
         return
     above = [each for each in file.preprocessor.includes if each.path == GENERATED_HEADER and each.start < first_use]
-    is_included = any(not file.arm_at(each.start) for each in above)
-    request = [] if is_included else [file.include_first(f'"{GENERATED_HEADER}"')]
+    request = [] if any(not file.arm_at(each.start) for each in above) else [file.include_first(_QUOTED)]
+    if request and is_compiled_from_text(file):
+        for edit, message in macros:
+            yield file.report(edit, message, "this file is compiled from its text, so pick the path with an `#if`")
+        if spans and not above:
+            message = f"`{file.text(spans[0])}` needs `{GENERATED_HEADER}` on other vendors"
+            yield file.fix(spans[0], message, file.insert(file.top, _ONLY_ELSEWHERE))
+        return
     for edit, message in macros:
         yield file.fix(edit, message, edit, request)
     if request and (not macros or may_suppress):
