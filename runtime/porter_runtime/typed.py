@@ -158,7 +158,8 @@ def compile(
         "ap_workspace_dir": ap_workspace_dir,
         "compile_engine": compile_engine,
     }
-    if (paddle := sys.modules.get("paddle")) and paddle.base.dygraph.base.in_to_static_mode():
+    paddle = sys.modules.get("paddle")
+    if paddle is not None and paddle.base.dygraph.base.in_to_static_mode():
         # Paddle's tracer applies a function's decorators again, to the source that it has converted.
         return (lambda function: function) if func is None else func
     # Postponed annotations may name the caller's local variables.

@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
@@ -71,6 +72,9 @@ def program(
         )
         for shape, dtype in zip(shapes, dtypes, strict=True)
     ]
+    # The runtime branches only on shapes and dtypes, and Paddle's rewriting of its source would break it.
+    runtime = __name__.rsplit(".", 2)[0]
+    paddle.jit.ignore_module([module for name, module in list(sys.modules.items()) if name.startswith(f"{runtime}.")])
     static = paddle.jit.to_static(function, input_spec=specs, full_graph=True, backend=engine)
     static.train() if train else static.eval()
 
