@@ -38,6 +38,8 @@ def digest(data: bytes) -> str:
 def _answer(project: Project, question: Question) -> str:
     def compute() -> str:
         answer = project.answer(question)
+        if isinstance(answer, dict):
+            answer = [(path, digest(content)) for path, content in answer.items()]
         return digest(answer if isinstance(answer, bytes) else ascii(answer).encode())
 
     return project.memo(("cache", question), compute)
@@ -45,7 +47,7 @@ def _answer(project: Project, question: Question) -> str:
 
 def entry(job: Job, raw: bytes, ported: Ported, project: Project) -> str:
     """What to store about a file that did not change. `project.asked` holds the questions that its rules asked."""
-    answers = [[*question, _answer(project, question)] for question in sorted(project.asked)]
+    answers = [[*question, _answer(project, question)] for question in sorted(project.questions())]
     findings = [finding._replace(safety=finding.safety.value) for finding in ported.remaining]  # type: ignore[arg-type]
     return json.dumps([_key(job.options, job.language), digest(raw), answers, findings])
 

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
+_MANY = 32
+
 Question = tuple[str, str]
 """Something that a rule asked about the project: a method's name and its argument."""
 
@@ -37,29 +39,42 @@ class Project:
         paths: tuple[str, ...] = self.answer(("files", language))
         return paths
 
+    def holding(self, language: str, word: bytes) -> list[str]:
+        """Those of `files(language)` in which `word` stands. Much quicker than reading each."""
+        contents: dict[str, bytes] = self.answer(("contents", language))
+        return [path for path, content in contents.items() if word in content]
+
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something from the project once a process, however many files need it."""
         if key not in self._memos:
             outer, self.asked = self.asked, set()
             try:
-                self._memos[key] = (compute(), self.asked)
+                self._memos[key] = (compute(), self.questions())
             finally:
                 self.asked = outer
         value: T = self._memos[key][0]
         self.asked |= self._memos[key][1]
         return value
 
+    def questions(self) -> set[Question]:
+        """What was asked, with one question in place of the many reads of a search through a language's files."""
+        if len(self.asked) > _MANY:
+            for language in {argument for kind, argument in self.asked if kind in ("files", "contents")}:
+                contents = self.answer(("contents", language))
+                self.asked = {(kind, path) for kind, path in self.asked if kind != "read" or path not in contents}
+        return self.asked
+
     def answer(self, question: Question) -> Any:
         """Answer a question, the same way throughout a run."""
         self.asked.add(question)
         if question not in self._answers:
             kind, argument = question
-            ask = {"read": self._read, "exists": self._exists, "files": self._files}[kind]
+            ask = {"read": self._read, "exists": self._exists, "files": self._files, "contents": self._contents}[kind]
             self._answers[question] = ask(argument)
         return self._answers[question]
 
     def _absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self.root, path))
+        return path if ("read", path) in self._answers else os.path.normpath(os.path.join(self.root, path))
 
     def _exists(self, path: str) -> bool:
         return path in self._overlay or os.path.isfile(path)
@@ -72,6 +87,13 @@ class Project:
             return self._overlay[path] if path in self._overlay else read_file(path)
         except FileError:
             return None
+
+    def _contents(self, language: str) -> dict[str, bytes]:
+        outer, self.asked = self.asked, set()
+        try:
+            return {path: self.read(path) or b"" for path in self.files(language)}
+        finally:
+            self.asked = outer
 
     def _files(self, language: str) -> tuple[str, ...]:
         from .files.walk import walk

@@ -19,7 +19,7 @@ def triggered(rules: Sequence[Rule], data: bytes) -> list[Rule]:
         if (core := _core(word)) in vocabulary and (core == word or word.removesuffix(b"$") in data)
     }
     return [
-        rule._replace(triggers=tuple(word for word in rule.triggers if word in present))
+        rule._replace(triggers=tuple(word for word in rule.triggers if word in present)) if rule.triggers else rule
         for rule in rules
         if not rule.triggers or not present.isdisjoint(rule.triggers)
     ]

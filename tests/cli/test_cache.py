@@ -48,6 +48,25 @@ def test_the_files_that_a_rule_read_are_in_the_key(call, tmp_path, monkeypatch, 
         assert call("check")[1].count("turn it off") == count
 
 
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_search_of_the_whole_project_is_one_entry(call, tmp_path, tmp_path_factory, monkeypatch, request, by_hand):
+    @cpp_rule("searches", targets=["portable"], triggers=[], safety=Safety.MANUAL)
+    def searches(file):
+        project = file.project
+        if any(b"on" in project.read(p) for p in project.files("cpp")) if by_hand else project.holding("cpp", b"on"):
+            yield file.report((0, 1), "flag", "turn it off")
+
+    monkeypatch.setattr(registry, "_built_in", lambda *_: {"searches": searches})
+    monkeypatch.setenv("PORTER_CACHE_DIR", str(folder := tmp_path_factory.mktemp("searched")))
+    registry.enabled.cache_clear()
+    request.addfinalizer(registry.enabled.cache_clear)
+    write(tmp_path, {f"{n}.cu": "int a;" for n in range(50)})
+    assert call("check")[0] == 0
+    assert next(folder.iterdir()).stat().st_size < 50 * 400
+    write(tmp_path, {"7.cu": "int on;"})
+    assert call("check")[1].count("turn it off") == 50
+
+
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-9], lambda data: data.replace(b"log", b"gol"), lambda _: b"\xff"]
 )
