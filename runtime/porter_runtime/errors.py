@@ -3,8 +3,11 @@
 NO_ACCELERATOR = "this code needs an accelerator, and none was found. Set PORTER_BACKEND=cpu to let the CPU play one."
 
 
-class NoAcceleratorError(RuntimeError):
-    """Code demanded the accelerator on a machine that has none."""
+class NoAcceleratorError(RuntimeError, AssertionError):
+    """Code demanded the accelerator on a machine that has none.
+
+    torch raises RuntimeError without a driver and AssertionError in a CPU build, and code may catch either.
+    """
 
 
 class UnsupportedError(NotImplementedError):

@@ -49,7 +49,7 @@ def test_the_readmes_porter_commands(tmp_path):
     assert "prt.device()" in (tmp_path / "src/sample.py").read_text()
 
 
-@pytest.mark.skipif(not sys.prefix.startswith(str(ROOT / ".venv")), reason="would install into the checkout's .venv")
+@pytest.mark.skipif(not (ROOT / ".venv/bin/pip").exists(), reason="needs the .venv that scripts/test makes")
 def test_the_readmes_demo():
     assert "scripts/demo" in blocks("README.md", "sh")[0]
     said = subprocess.run([ROOT / "scripts/demo"], capture_output=True, text=True, check=True).stdout
