@@ -127,7 +127,7 @@ def port_path(
     It is a dry run unless `write` is set. Raises `UsageError` for a wrong argument or setting.
     """
     paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
-    plan = Plan(paths, SettingsFinder(_overrides(target, select, ignore, unsafe_fixes, runtime_module)))
+    plan = Plan(paths, SettingsFinder(_overrides(target, select, ignore, unsafe_fixes, runtime_module)), in_place=write)
     # Forking somebody else's process is not ours to decide.
     run = Run(Worker(Mode.APPLY if write else Mode.PREVIEW), replace_file if write else None, processes=1)
     run.go(plan.jobs)

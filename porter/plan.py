@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
@@ -33,15 +34,25 @@ class Problem(NamedTuple):
 
 
 class Plan:
-    """The jobs, and what stood in the way of others. For `--out`, a project ends at `base`, and `out` is skipped."""
+    """The jobs, and what stood in the way of others. For `--out`, a project ends at `base`, and `out` is skipped.
+
+    A write `in_place` reaches all of a file's hard links, so they are one job.
+    """
 
     def __init__(
-        self, paths: Sequence[str], settings: SettingsFinder, *, base: str | None = None, out: str | None = None
+        self,
+        paths: Sequence[str],
+        settings: SettingsFinder,
+        *,
+        in_place: bool = False,
+        base: str | None = None,
+        out: str | None = None,
     ) -> None:
         self.jobs: list[Job] = []
         self.errors: list[Problem] = []
         self.warnings: list[Problem] = []
         self._settings = settings
+        self._in_place = in_place
         self._base = base
         self._out = out
         self._seen: set[object] = set()
@@ -108,11 +119,10 @@ class Plan:
         language = language_of(name) or language_of_script(name)
         if language is None:
             return False
-        try:
-            status = os.stat(path)
-            identity: object = (status.st_dev, status.st_ino) if status.st_nlink > 1 and not self._out else path
-        except OSError:
-            identity = path
+        identity: object = path
+        with suppress(OSError):
+            if self._in_place and not is_outside and (status := os.stat(path)).st_nlink > 1:
+                identity = (status.st_dev, status.st_ino)
         if identity not in self._seen:
             self._seen.add(identity)
             folder = os.path.dirname(path)

@@ -154,7 +154,7 @@ def port_tree(folder: str | Path, target: str = "portable", *, unsafe: bool = Fa
     """Port a folder in place, as `porter apply` does. Checks that there is no error and no second change."""
     runs = []
     for _ in range(2):
-        plan = Plan([str(folder)], SettingsFinder({"target": target, "unsafe-fixes": unsafe}))
+        plan = Plan([str(folder)], SettingsFinder({"target": target, "unsafe-fixes": unsafe}), in_place=True)
         runs.append(run := Run(Worker(Mode.APPLY), replace_file, processes=1))
         run.go(plan.jobs)
         assert not plan.errors + run.errors, plan.errors + run.errors

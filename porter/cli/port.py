@@ -75,7 +75,7 @@ def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> t
             plan.errors += [Problem(*failure) for failure in copy.make()]
         write = lambda path, _, new: copy.write(path, new)  # noqa: E731
     else:
-        plan = Plan(paths, settings)
+        plan = Plan(paths, settings, in_place=mode is Mode.APPLY)
         jobs = chosen(plan.jobs, arguments)
     worker = Worker(mode, cached=not arguments.no_cache and arguments.format not in _DOCUMENTS)
     status = output_for(sys.stderr)

@@ -30,7 +30,7 @@ class Copy:
         except OSError as error:
             raise UsageError(f"--out {self.out} cannot be made: {error.strerror}") from error
         for top in self._paths:
-            entries = walk(top, lambda path, _: path == self.out, gitignore=False)
+            entries = walk(top, lambda path, _: path == self.out, gitignore=False, empty_folders=True)
             for entry in entries if os.path.isdir(top) else [Entry(top)]:
                 try:
                     self._copy(entry)
@@ -53,12 +53,15 @@ class Copy:
         return os.path.join(self.out, os.path.relpath(path, self.base))
 
     def _copy(self, entry: Entry) -> None:
-        if entry.fault or not (entry.is_link or os.path.isfile(entry.path)):
+        if entry.fault or not (entry.is_link or os.path.isfile(entry.path) or os.path.isdir(entry.path)):
             return
         twin = self._twin(entry.path)
         os.makedirs(os.path.dirname(twin), exist_ok=True)
         if not is_inside(os.path.realpath(os.path.dirname(twin)), self.out):
             raise OSError("its place in the copy is a link that leads out of it")
+        if not entry.is_link and os.path.isdir(entry.path):
+            os.makedirs(twin, exist_ok=True)
+            return
         with suppress(FileNotFoundError):
             os.unlink(twin)
         if not entry.is_link:

@@ -15,14 +15,16 @@ _NEVER = frozenset(
 
 
 class Entry(NamedTuple):
-    """A file, a link, or a folder that could not be listed."""
+    """A file, a link, or a folder that is empty or could not be listed."""
 
     path: str
     is_link: bool = False
     fault: str = ""
 
 
-def walk(top: str, skip: Callable[[str, bool], bool] | None = None, *, gitignore: bool = True) -> Iterator[Entry]:
+def walk(
+    top: str, skip: Callable[[str, bool], bool] | None = None, *, gitignore: bool = True, empty_folders: bool = False
+) -> Iterator[Entry]:
     """The entries below `top`, sorted, less those that `skip(path, is_folder)` names. Links are not followed."""
     # A tree that was asked for by name is walked even if git ignores it.
     any_file = os.path.join(top, "-.py")
@@ -36,6 +38,8 @@ def walk(top: str, skip: Callable[[str, bool], bool] | None = None, *, gitignore
         except OSError as error:
             yield Entry(folder, fault=f"cannot be listed: {error.strerror}")
             continue
+        if empty_folders and not entries and folder != top:
+            yield Entry(folder)
         if folder != top and ("pyvenv.cfg" in entries or "conda-meta" in entries):
             continue
         if gitignore and ".git" in entries:

@@ -124,3 +124,9 @@ def test_torch_is_found_without_an_import_statement(call, tmp_path, head):
     write(tmp_path, {"a.py": f"{head}\ntorch.cuda.synchronize()\n"})
     call("apply")
     assert read(tmp_path)["a.py"].endswith("\nprt.gpu.synchronize()\n")
+
+
+def test_a_copy_keeps_empty_folders(call, tmp_path):
+    (write(tmp_path, {"src/a.py": CUDA}) / "src/logs").mkdir()
+    assert call("apply", "src", "--out", "new")[0] == 0
+    assert (tmp_path / "new/logs").is_dir()

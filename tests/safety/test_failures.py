@@ -164,6 +164,11 @@ def test_a_closed_pipe(tmp_path):
     assert (done.returncode, done.stderr) == (2, b"")
 
 
+def test_closed_streams(tmp_path):
+    done = subprocess.run([*PORTER, "apply"], cwd=many(tmp_path, 1), preexec_fn=lambda: os.closerange(0, 3))
+    assert (done.returncode, read(tmp_path)) == (0, {"m0000.py": PORTED})
+
+
 def test_inputs_past_the_limits_are_refused_under_a_memory_cap(tmp_path):
     write(tmp_path, {"deep.py": "x.cuda()" + ".a" * 300_000, "wide.py": "x.cuda();" + "1;" * 3_000_000, "ok.py": CUDA})
     write(tmp_path, {"dense.py": "x.cuda()\n" + "1\n" * 1_000_000, "tall.cu": "\n" * 3_000_000})

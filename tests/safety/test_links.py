@@ -46,5 +46,10 @@ def test_the_ported_code_is_never_run(tmp_path):
     trap = "open('ran', 'w')\n"
     write(tmp_path, dict.fromkeys(["setup.py", "conftest.py", "torch.py", "pathspec.py", "json.py"], trap + CUDA))
     write(tmp_path, {".gitignore": "nothing\n"})
-    assert porter("apply", cwd=tmp_path).returncode == 0
+    assert "Fixed" in porter("apply", cwd=tmp_path).stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_patch_names_each_hard_link(tmp_path):
+    os.link(write(tmp_path, {"a.py": CUDA}) / "a.py", tmp_path / "b.py")
+    assert porter("apply", "--diff", cwd=tmp_path).stdout.count("+++ ") == 2
