@@ -27,7 +27,8 @@ def _torch_names():
         if path == "torch._C":
             names = {name for name in names if name.startswith("_")}
         elif path in layout.OPEN:
-            names = {name for name in names if name in vars(module) or not name.startswith("_")}
+            twin = vars(importlib.import_module(path.replace("torch", "paddle")))
+            names -= {name for name in twin if name.startswith("_") and getattr(module, name, None) is twin[name]}
         lists[path] = names - set(absent.NAMES.get(path, "").split())
     return lists | {"torch": lists["torch"] | {"classes", "ops"}}
 
