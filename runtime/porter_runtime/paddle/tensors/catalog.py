@@ -8,6 +8,10 @@ import paddle
 from .registry import FUNCTIONS as FUNCTIONS
 from .registry import find_method
 
+_FAMILIES = """
+pointwise reductions sorting shapes indexing factories sampling products norms solvers decompositions spectral special
+masked sparse methods extras
+"""
 _IN_PLACE_FUNCTIONS = """
 abs acos acosh addmv arccos arccosh arcsin arcsinh arctan arctanh as_strided asin asinh atan atanh ceil clamp clamp_max
 clamp_min clip conj_physical cos cosh deg2rad detach erf erfc exp exp2 expm1 fill fix floor frac gcd i0 index_put lcm
@@ -15,10 +19,7 @@ ldexp log log10 log1p log2 logit nan_to_num neg negative rad2deg reciprocal relu
 sinh sqrt square tan tanh trunc xlogy zero
 """
 
-for _family in (
-    *("pointwise", "reductions", "sorting", "shapes", "indexing", "factories", "sampling", "products", "norms"),
-    *("solvers", "decompositions", "spectral", "special", "masked", "sparse", "methods", "extras"),
-):
+for _family in _FAMILIES.split():
     import_module(f".{_family}", __package__)
 
 

@@ -62,7 +62,6 @@ define_methods(
     type_as=lambda self, other: to(self, other),
     detach_=lambda self: self.detach_(),
     prelu=lambda self, weight: choose(self > 0, self, self * weight.reshape([-1] + [1] * (self.ndim - 2))),
-    share_memory_=lambda self: (on_cpu(self) and self._share_memory(), self)[1],
     register_hook=lambda self, hook: self.register_hook(lambda grad: hook(grad.detach() if grad.is_leaf else grad)),
     map2_=lambda self, x, y, callable: _mapped(self, (x, y), callable),
     map_=lambda self, other, callable: _mapped(self, (other,), callable),
@@ -284,10 +283,17 @@ def _mapped(self: Tensor, others: tuple[Tensor, ...], function: Function) -> Ten
 
 
 @method()
+def share_memory_(self: Tensor) -> Tensor:
+    if on_cpu(self):
+        self._share_memory()
+    return self
+
+
+@method()
 def numpy(self: Tensor, *, force: bool = False) -> Any:
     if self.dtype == paddle.bfloat16:
         raise TypeError("Got unsupported ScalarType BFloat16")
-    return np.from_dlpack(self.detach()) if self.place.is_cpu_place() and count(self) else self.numpy()
+    return np.from_dlpack(self.detach()) if on_cpu(self) and count(self) else self.numpy()
 
 
 def _requires_grad(self: Tensor, requires_grad: bool = True) -> Tensor:

@@ -29,27 +29,30 @@ from .core import (
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, Function, define, operator
 
-# Each row: Paddle's function, then torch's names where they differ from its own.
-_OF_FLOATS = (
-    *("acos acos arccos", "acosh acosh arccosh", "asin asin arcsin", "asinh asinh arcsinh", "atan atan arctan"),
-    *("atanh atanh arctanh", "cos", "cosh", "log", "log10", "log2", "reciprocal", "rsqrt", "sin", "sinh"),
-    *("tan", "tanh", "sigmoid sigmoid special.expit", "expm1 expm1 special.expm1", "log1p log1p special.log1p"),
-    *("erf erf special.erf", "erfinv erfinv special.erfinv", "lgamma lgamma special.gammaln", "i0 i0 special.i0"),
-    *("i0e special.i0e", "i1 special.i1", "i1e special.i1e"),
-)
-_ROUNDING = ("ceil", "floor")
-_OF_PAIRS = (
-    *("maximum", "minimum", "gcd", "lcm", "bitwise_and", "bitwise_or", "bitwise_xor"),
-    *("less_than lt less", "less_equal le less_equal", "greater_than gt greater"),
-    "greater_equal ge greater_equal",
-)
-_OF_TRUTH_PAIRS = ("logical_and", "logical_or", "logical_xor")
+_OF_FLOATS = """
+acos acosh asin asinh atan atanh cos cosh erf erfinv expm1 i0 i0e i1 i1e lgamma log log10 log1p log2 reciprocal rsqrt
+sigmoid sin sinh tan tanh
+"""
+_ROUNDING = "ceil floor"
+_OF_PAIRS = "maximum minimum gcd lcm bitwise_and bitwise_or bitwise_xor less_than less_equal greater_than greater_equal"
+_OF_TRUTH_PAIRS = "logical_and logical_or logical_xor"
+# torch's names for one of Paddle's functions, where that is not simply its own.
+_TORCH_NAMES = {
+    **{name: f"{name} arc{name[1:]}" for name in ("acos", "acosh", "asin", "asinh", "atan", "atanh")},
+    **{name: f"{name} special.{name}" for name in ("erf", "erfinv", "expm1", "i0", "log1p")},
+    **{name: f"special.{name}" for name in ("i0e", "i1", "i1e")},
+    "sigmoid": "sigmoid special.expit",
+    "lgamma": "lgamma special.gammaln",
+    "less_than": "lt less",
+    "less_equal": "le less_equal",
+    "greater_than": "gt greater",
+    "greater_equal": "ge greater_equal",
+}
 
 
-def _adopt(rows: tuple[str, ...], adapt: Function) -> None:
-    for row in rows:
-        theirs, _, names = row.partition(" ")
-        define(names or theirs, adapt(getattr(paddle, theirs)))
+def _adopt(kernels: str, adapt: Function) -> None:
+    for kernel in kernels.split():
+        define(_TORCH_NAMES.get(kernel, kernel), adapt(getattr(paddle, kernel)))
 
 
 def _truth(input: Tensor) -> Tensor:

@@ -42,7 +42,7 @@ def _recast(value: Any, source: Any, target: Any) -> Any:
     if isinstance(value, list | tuple) and any(isinstance(item, TENSOR) for item in value):
         items = [_recast(item, source, target) for item in value]
         return value._make(items) if hasattr(value, "_make") else type(value)(items)
-    return target if value is source else value
+    return target if isinstance(value, paddle.dtype) and value == source else value
 
 
 def _with_any_dtype(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -79,14 +79,13 @@ def _settle(result: Any) -> None:
 
 def _facing(function: Function, name: str = "") -> Function:
     # An in-place method must not get a widened copy of its tensor.
-    run = (lambda function, args, kwargs: function(*args, **kwargs)) if name.endswith("_") else _with_any_dtype
+    widens = not name.endswith("_")
     code = function.__code__
     parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     renames = {
         theirs: ours for theirs, ours in _NUMPY_KEYWORDS.items() if ours in parameters and theirs not in parameters
     }
-
-    takes_sparse = function.__module__.endswith(("products", "sparse", "factories", "methods"))
+    takes_sparse = function.__module__.endswith(("products", "sparse", "factories", "methods", "core"))
 
     @wraps(function)
     def call(*args: Any, out: Any = None, **kwargs: Any) -> Any:
@@ -95,7 +94,7 @@ def _facing(function: Function, name: str = "") -> Function:
             raise NotImplementedError("on Paddle this operator takes no sparse tensor. Call `to_dense()` first.")
         if kwargs and not renames.keys().isdisjoint(kwargs):
             kwargs = {renames.get(key, key): value for key, value in kwargs.items()}
-        result = run(function, args, kwargs)
+        result = _with_any_dtype(function, args, kwargs) if widens else function(*args, **kwargs)
         _settle(result)
         return result if out is None else _store(result, out)
 

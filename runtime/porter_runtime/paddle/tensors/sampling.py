@@ -121,7 +121,8 @@ def normal_(self: Tensor, mean: float = 0, std: float = 1, *, generator: Any = N
 
 @method()
 def random_(self: Tensor, *limits: int | None, to: int | None = None, generator: Any = None, **start: int) -> Tensor:
-    low, high = (start.get("from", 0), *limits, to)[len(limits) == 2 or (bool(limits) and to is not None) :][:2]
+    given = [*limits, to] if to is not None or not limits else limits
+    low, high = given if len(given) == 2 else (start.get("from", 0), given[0])
     if high is None and is_inexact(self):
         high = int(2 / paddle.finfo(self.dtype).eps) + 1
     elif high is None:

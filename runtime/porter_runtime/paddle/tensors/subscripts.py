@@ -20,6 +20,7 @@ from .core import (
     mark_view,
     on_cpu,
     operand,
+    place_of,
     reshaped,
     tracks_gradient,
     write,
@@ -28,12 +29,12 @@ from .dtypes import TENSOR
 from .registry import FUNCTIONS
 
 
-def _item(item: Any) -> Any:
+def _item(item: Any, place: Any) -> Any:
     """One entry of a key as None, `...`, a slice, an int, a mask or an int64 tensor."""
     if isinstance(item, list | tuple | range):
-        item = FUNCTIONS["tensor"](item, dtype=None if len(item) else paddle.int64)
+        item = FUNCTIONS["tensor"](item, dtype=None if len(item) else paddle.int64, device=place)
     elif isinstance(item, np.ndarray | bool | np.bool_):
-        item = FUNCTIONS["tensor"](item)
+        item = FUNCTIONS["tensor"](item, device=place)
     if not isinstance(item, TENSOR):
         return operator.index(item) if isinstance(item, np.integer) else item
     if item.dtype in (paddle.bool, paddle.uint8):
@@ -54,7 +55,7 @@ def _entries(input: Tensor, key: Any) -> list[Any]:
     # torch reads a short list that holds more than numbers as a tuple.
     if isinstance(key, list) and len(key) < 32 and not all(isinstance(item, int | np.generic) for item in key):
         key = tuple(key)
-    items = [_item(item) for item in (key if isinstance(key, tuple) else (key,))]
+    items = [_item(item, place_of(input)) for item in (key if isinstance(key, tuple) else (key,))]
     spare = input.ndim - sum(map(_width, items))
     if spare < 0:
         raise IndexError(f"too many indices for tensor of dimension {input.ndim}")
