@@ -3,13 +3,13 @@
 import atexit
 import os
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, redirect_stdout
 from functools import cache
 from io import StringIO
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import paddle
@@ -55,6 +55,15 @@ def _pcc_enabled(ap_path: str, workspace: str | None) -> Iterator[None]:
                 os.environ[name] = value
 
 
+@cache
+def _shield_runtime() -> None:
+    """The runtime branches only on shapes and dtypes, and Paddle's rewriting of its source would break it."""
+    # Paddle skips what lies below a module's path. Given a real module, it also scans all its members on each call.
+    folder = ModuleType("runtime")
+    folder.__file__ = str(Path(__file__).parents[1] / "__init__.py")
+    paddle.jit.ignore_module([folder])
+
+
 def program(
     function: Callable[..., Any],
     shapes: Sequence[Sequence[int | str]],
@@ -72,9 +81,7 @@ def program(
         )
         for shape, dtype in zip(shapes, dtypes, strict=True)
     ]
-    # The runtime branches only on shapes and dtypes, and Paddle's rewriting of its source would break it.
-    runtime = __name__.rsplit(".", 2)[0]
-    paddle.jit.ignore_module([module for name, module in list(sys.modules.items()) if name.startswith(f"{runtime}.")])
+    _shield_runtime()
     static = paddle.jit.to_static(function, input_spec=specs, full_graph=True, backend=engine)
     static.train() if train else static.eval()
 
