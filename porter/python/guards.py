@@ -17,6 +17,7 @@ _IS_INSTALLED = (
     rf"(?i)[\"']{FRAMEWORK}[\"']|\b_*(?:(?:is|has|have|use|with)_(?:py)?{FRAMEWORK}(?:_available|_installed)?"
     rf"|(?:py)?{FRAMEWORK}_(?:is_)?(?:available|installed|found|spec))\b"
 )
+_NEGATION = r"^not\b|\bis None\b|\bnot in\b|!="
 _TRIES = (ast.Try, getattr(ast, "TryStar", ast.Try))
 
 
@@ -36,7 +37,7 @@ def is_guarded(file: PythonFile, statement: ast.stmt) -> bool:
     if not isinstance(guard, ast.If):
         return is_first
     test = file.text(guard.test)
-    is_negated = bool(re.search(r"^not\b|\bis None\b|\bnot in\b|!=", test))
+    is_negated = bool(re.search(_NEGATION, test))
     has_more = re.search(r"\bor\b" if is_negated else r"\band\b", test)
     return is_first != is_negated and not has_more and bool(re.search(_IS_INSTALLED, test))
 
@@ -75,7 +76,8 @@ def needs_framework(file: PythonFile, site: ast.AST) -> bool:
     for child, parent in pairwise((site, *file.ancestors(site))):
         if isinstance(parent, ast.If | ast.IfExp) and child is not parent.test:
             is_body = block_of(file, child) is parent.body if isinstance(child, ast.stmt) else child is parent.body
-            if is_body and FRAMEWORK in file.text(parent.test).lower():
+            test = file.text(parent.test)
+            if FRAMEWORK in test.lower() and is_body != bool(re.search(_NEGATION, test)):
                 return True
         if isinstance(child, ast.stmt):
             if id(block_of(file, child)) in users and not isinstance(parent, ast.Module | ast.ClassDef):

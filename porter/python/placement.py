@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -33,13 +33,10 @@ class Placement:
     def serves(self, statement: ast.stmt, site: ast.AST) -> bool:
         """Whether an import in the place of `statement` has run by the time that `site` does."""
         file = self._file
-        if self._precedes(statement, site):
-            return True
-        if is_for_typing(file, statement):
+        if is_for_typing(file, statement) and not self._precedes(statement, site):
             return is_for_typing(file, site) and file.scope(statement) is file.tree
-        is_outer = file.scope(statement) is not file.scope(site) and function_of(file, site) is not None
         is_conditional = False
-        while not self._precedes(statement, site, in_any_order=is_outer):
+        while not self._precedes(statement, site):
             if not is_guarded(file, statement):
                 return False
             statement = file.statement(file.parent(statement) or statement)
@@ -50,7 +47,8 @@ class Placement:
         """The place for the import that `site` needs. None for the top of the file."""
         file = self._file
         if self._plain_anchor:
-            return self._beside(self._plain_anchor) if self._precedes(self._plain_anchor, site) else None
+            is_above = file.span(self._plain_anchor)[1] <= file.span(site)[0]
+            return self._beside(self._plain_anchor) if is_above else None
         function = next((scope for scope in file.scopes.visible(site) if isinstance(scope, FUNCTIONS)), None)
         for holder in reversed(list(file.ancestors(site))):
             for anchor in self._anchors_by_holder.get(holder, ()):
@@ -112,14 +110,23 @@ class Placement:
             last = node
         return insert_before(file, body[-1], text)
 
-    def _precedes(self, statement: ast.stmt, site: ast.AST, in_any_order: bool = False) -> bool:
-        """Whether `site` comes later in the block of `statement`, and sees the names that it binds."""
+    def _precedes(self, statement: ast.stmt, site: ast.AST) -> bool:
+        """Whether `site` is in the block of `statement`, runs after it, and sees the names that it binds."""
         file = self._file
-        if file.scope(statement) not in file.scopes.visible(site):
+        block, start = block_of(file, statement), file.span(site)[0]
+        if file.scope(statement) not in file.scopes.visible(site) or start >= file.span(block[-1])[1]:
             return False
-        block = block_of(file, statement)
-        start = file.span(block[0])[0] if in_any_order else file.span(statement)[1]
-        return start <= file.span(site)[0] < file.span(block[-1])[1]
+        if start >= file.span(statement)[1]:
+            return True
+        if start < file.span(block[0])[0] or function_of(file, site) is function_of(file, statement):
+            return False
+        # A function above the import is in time unless something up there can call it.
+        owner = block[bisect_right(block, start, key=lambda node: file.span(node)[0]) - 1]
+        if not isinstance(owner, (*FUNCTIONS, ast.ClassDef)):
+            return False
+        uses = file.lines_with(owner.name)
+        own = bisect_right(uses, owner.end_lineno or 0) - bisect_left(uses, owner.lineno)
+        return bisect_right(uses, statement.end_lineno or 0) == own
 
     def _beside(self, anchor: ast.stmt) -> ast.stmt:
         file = self._file

@@ -114,15 +114,17 @@ class Modules:
             "devices.uses_torch", lambda: any(self._imports(path) & BUILT_ON_TORCH for path in self._sources())
         )
 
-    def _sources(self) -> list[str]:
-        """The project's Python files, less a copy of the runtime."""
+    def _sources(self, word: str = "") -> list[str]:
+        """The project's Python files in which `word` stands, less a copy of the runtime."""
         runtime = os.path.join(os.sep, *self.home.options.runtime_module.split("."), "")
-        return [path for path in self._project.files("python") if runtime not in path[len(self._project.root) :]]
+        paths = self._project.holding("python", word.encode()) if word else self._project.files("python")
+        return [path for path in paths if runtime not in path[len(self._project.root) :]]
 
     def _holding(self, word: str, pattern: str, file: PythonFile, foreign_only: bool = False) -> Iterator[PythonFile]:
+        read = self._project.read
+
         def search() -> list[str]:
-            sources = ((path, self._project.read(path) or b"") for path in self._sources())
-            found = [path for path, data in sources if word.encode() in data and re.search(pattern.encode(), data)]
+            found = [path for path in self._sources(word) if re.search(pattern.encode(), read(path) or b"")]
             foreign = [path for path in found if self._imports(path) & OWN_DEVICES]
             return foreign if foreign_only else list(dict.fromkeys([*foreign, *found]))
 
