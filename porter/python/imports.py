@@ -79,7 +79,7 @@ class Imports:
             owners = {site: self._local_owner(name, site) for site in users}
             local = {first_statement(owner) for owner in owners.values() if owner}
             others = [site for site, owner in owners.items() if not owner]
-            places = set(map(self._placement.place, others))
+            places = {self._placement.place(name, site) for site in others}
             if None in places:
                 places.clear()
                 yield self._placement.at_top(module, text, min(file.span(site)[0] for site in others))
@@ -118,6 +118,6 @@ class Imports:
             is_import = binding.imported == module or loaded_module(binding.value) == module
             # One that a function makes `global` is the project's own lazy import.
             is_lazy = binding.scope not in file.scopes.visible(site) and module == FRAMEWORK
-            if is_import and (is_lazy or self._placement.serves(statement, site)):
+            if is_import and (is_lazy or self._placement.serves(statement, site, as_it_stands=module != FRAMEWORK)):
                 return True
         return False

@@ -30,8 +30,8 @@ class Placement:
     def __init__(self, file: PythonFile) -> None:
         self._file = file
 
-    def serves(self, statement: ast.stmt, site: ast.AST) -> bool:
-        """Whether an import in the place of `statement` has run by the time that `site` does."""
+    def serves(self, statement: ast.stmt, site: ast.AST, *, as_it_stands: bool = False) -> bool:
+        """Whether an import that is added for `statement`, or that statement as it stands, runs before `site`."""
         file = self._file
         if is_for_typing(file, statement) and not self._precedes(statement, site):
             return is_for_typing(file, site) and file.scope(statement) is file.tree
@@ -39,13 +39,17 @@ class Placement:
         while not self._precedes(statement, site):
             if not is_guarded(file, statement):
                 return False
+            is_conditional |= as_it_stands and statement is not block_of(file, statement)[0]
             statement = file.statement(file.parent(statement) or statement)
             is_conditional |= isinstance(statement, ast.If)
         return not is_conditional or is_for_typing(file, site) or needs_framework(file, site)
 
-    def place(self, site: ast.AST) -> ast.stmt | None:
-        """The place for the import that `site` needs. None for the top of the file."""
+    def place(self, name: str, site: ast.AST) -> ast.stmt | None:
+        """The place for the import of `name` that `site` needs. None for the top of the file."""
         file = self._file
+        if any(isinstance(binding.scope, ast.ClassDef) for binding in file.scopes.lookup(name, site)):
+            # A class that binds the name later looks for it in the module until then.
+            return None
         if self._plain_anchor:
             is_above = file.span(self._plain_anchor)[1] <= file.span(site)[0]
             return self._beside(self._plain_anchor) if is_above else None
@@ -122,7 +126,7 @@ class Placement:
             return False
         # A function above the import is in time unless something up there can call it.
         owner = block[bisect_right(block, start, key=lambda node: file.span(node)[0]) - 1]
-        if not isinstance(owner, (*FUNCTIONS, ast.ClassDef)):
+        if not isinstance(owner, FUNCTIONS):
             return False
         uses = file.lines_with(owner.name)
         own = bisect_right(uses, owner.end_lineno or 0) - bisect_left(uses, owner.lineno)
