@@ -17,7 +17,7 @@ from .registry import UNUSED
 from .source import SourceFile
 from .splice import Splice, compatible, in_order
 from .suppress import Suppressions, skips_whole_file
-from .triggers import triggered
+from .triggers import prefilter_for
 
 MAX_PASSES = 50
 
@@ -65,7 +65,8 @@ def port(
         return Ported()
     history = History(document, options, accept)
     file = languages.file_class(language)(document.data, path, language, options, project)
-    file, findings = _settle(file, document, history, mode, prefilter)
+    original = file
+    file, findings = _settle(original, document, history, mode, prefilter)
     if passes is not None:
         passes += history.passes
 
@@ -80,6 +81,8 @@ def port(
     if not document.is_text:
         remaining += _in_guests(document, shown, file)
         remaining.sort(key=lambda finding: (finding.cell, finding.line, finding.column))
+    original.close()
+    file.close()
     needs_runtime = content is not None and options.runtime_module.encode() in content
     return Ported(content, tuple(sorted(history.fixed, key=_position)), tuple(remaining), needs_runtime)
 
@@ -95,7 +98,7 @@ def _settle(
     """Fix until no fix is due. Returns the file then, and its findings."""
     file, options = original, original.options
     rules = registry.enabled(options, file.language)
-    while live := triggered(rules, file.data) if prefilter else rules:
+    while live := prefilter_for(rules)(file.data) if prefilter else rules:
         if file is original:
             document.check()
         findings = history.admitted(_find(file, live, prefilter))

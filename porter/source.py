@@ -94,6 +94,11 @@ class SourceFile:
     def verify(self, original: SourceFile) -> None:
         """Raise `FileError` if this, the ported form of `original`, is broken."""
 
+    def close(self) -> None:
+        """Drop what was computed. It refers back to this view, so it would otherwise wait for the collector."""
+        for name in [name for name in vars(self) if isinstance(getattr(type(self), name, None), cached_property)]:
+            delattr(self, name)
+
     def in_comment(self, offset: int) -> bool:
         """Whether the comment marker at `offset` is in a comment, and not in a string."""
         return True

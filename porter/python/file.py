@@ -42,7 +42,7 @@ class PythonFile(SourceFile):
     @cached_property
     def scopes(self) -> Scopes:
         """The engine's side of name look-up."""
-        return Scopes(self.syntax, self.lines)
+        return Scopes(self.syntax, self.data, self.lines)
 
     @property
     def tree(self) -> ast.Module:

@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..lines import Lines
@@ -32,8 +33,10 @@ class Binding(NamedTuple):
 class Scopes:
     """Name look-up for one file."""
 
-    def __init__(self, tree: Tree, lines: Lines) -> None:
+    def __init__(self, tree: Tree, data: bytes, lines: Lines) -> None:
         self._tree = tree
+        self._data = data
+        self._lines = lines
         self._declaring_lines = {ast.Global: lines.holding(b"global "), ast.Nonlocal: lines.holding(b"nonlocal ")}
         self._tables: dict[ast.AST, dict[str, list[Binding]]] = {}
         self._declared: dict[ast.AST, dict[str, type]] = {}
@@ -74,6 +77,8 @@ class Scopes:
 
     def lookup(self, name: str, at: ast.AST) -> list[Binding]:
         """The bindings of `name` in the nearest scope of `at` that has any."""
+        if name == FRAMEWORK and self._framework_is_global:
+            return self.table(self._tree.root).get(name, [])
         for scope in self.visible(at):
             table = self.table(scope)
             declared = self._declared[scope].get(name)
@@ -82,6 +87,17 @@ class Scopes:
             if name in table and not declared:
                 return table[name]
         return []
+
+    @cached_property
+    def _framework_is_global(self) -> bool:
+        """Whether only the module binds the commonest name, which spares the table of each function that uses it."""
+        lines = self._lines
+        may_bind = {
+            lines.number(match.start()) for match in re.finditer(rb"%b(?![\w.])" % FRAMEWORK.encode(), self._data)
+        }
+        nodes = self._tree.walk(self._tree.root, sorted(may_bind.union(lines.holding(b"import"))))
+        scopes = (node for node in nodes if isinstance(node, (*_DEFINITIONS, *_COMPREHENSIONS, ast.Lambda)))
+        return not any(FRAMEWORK in self.table(scope) for scope in scopes)
 
     def meanings(self, node: ast.AST, aliases: bool, depth: int = 0) -> frozenset[str | None]:
         """Each dotted name that an expression may stand for, with None for anything else."""

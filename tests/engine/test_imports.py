@@ -1,9 +1,11 @@
+import ast
 import re
 import sys
 from types import SimpleNamespace
 
 import pytest
 
+from porter.rule import Options, Project, PythonFile
 from porter.testing import assert_ports, assert_reports, assert_unchanged, ported
 
 pytestmark = pytest.mark.usefixtures("toy_rules")
@@ -144,3 +146,11 @@ def test_names_resolve(source):
 )
 def test_shadowed_names_do_not(shadow):
     assert_unchanged(f"import lib\n{shadow}\n")
+
+
+@pytest.mark.parametrize("local", ["def f(torch):", "def f():\n    import other as torch", "def f():\n    torch = 1"])
+def test_torch_can_be_shadowed_too(local):
+    source = f"import torch\n{local}\n    return torch.ones\ny = torch.ones\n"
+    file = PythonFile(source.encode(), "/a.py", "python", Options(), Project("/"))
+    uses = [node for node in file.walk(file.tree) if isinstance(node, ast.Attribute)]
+    assert ["torch.ones" in file.candidates(node) for node in uses] == [False, True]

@@ -23,7 +23,7 @@ from tests.support import command
 
 PINNED = Path(__file__).with_name("surface.txt")
 INTERNAL = {"backends", "doctor", "errors", "gates", "kernels", "paddle"}
-ENGINE_SIDE = {"calls", "implied_edits", "verify", "in_comment", "scopes", "syntax", "answer"}
+ENGINE_SIDE = {"calls", "close", "implied_edits", "verify", "in_comment", "scopes", "syntax", "answer"}
 
 
 def described(name, value):
