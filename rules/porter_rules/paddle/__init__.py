@@ -3,7 +3,7 @@
 TARGETS = ("paddle",)
 
 TORCH_LIBRARIES = (
-    *("accelerate", "deepspeed", "diffusers", "kornia", "lightning", "peft", "pytorch_lightning", "timm"),
+    *("accelerate", "deepspeed", "diffusers", "einops", "kornia", "lightning", "peft", "pytorch_lightning", "timm"),
     *("torch_geometric", "torchaudio", "torchmetrics", "torchtext", "torchvision", "transformers"),
 )
 """Packages that import torch themselves."""
