@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -27,7 +28,11 @@ def many(folder, count=1500):
 
 def start(folder, *arguments):
     command = [*PORTER, "apply", "--jobs", "2", *arguments]
-    return subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    # A shell starts background jobs, and so perhaps these tests, with Ctrl-C ignored.
+    listen = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(
+        command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True, preexec_fn=listen
+    )
 
 
 def until(condition):
