@@ -1,7 +1,7 @@
 """Writes snippets from torch's own sample inputs, ports them, and compares Paddle's results with torch's.
 
 An operator matches when every one of its cases does, in value, shape, dtype and gradient. The exit status is 1 when a
-ported case differs silently.
+ported case differs silently in a way that `limits` does not list.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from pathlib import Path
 from . import reference
 from .case import Case
 from .compare import judge
+from .limits import is_stated
 from .worker import Verdict, Worker
 
 _WORST_FIRST = ("differs", "raises", "reported", "match")
@@ -66,10 +67,11 @@ def main() -> int:
                     verdicts = judge(cases, worker, port=route == "ported")
                     by_case.update(kind for kind, _ in verdicts)
                     by_operator[min((kind for kind, _ in verdicts), key=_WORST_FIRST.index)] += 1
+                    differing = (case for case, (kind, _) in zip(cases, verdicts, strict=True) if kind == "differs")
+                    silent |= route == "ported" and not all(map(is_stated, differing))
                     _show(name, cases, verdicts, options.show)
                 if by_case:
                     print(f"{route}, {suite}: {_summary(by_operator)}\n    cases: {_summary(by_case)}", flush=True)
-                silent |= route == "ported" and by_case["differs"] > 0
     return int(silent)
 
 

@@ -46,7 +46,7 @@ def verdicts(suite, wanted, worker, cache):
 
 
 def test_written_cases_match_torch(worker, tmp_path):
-    text = "".join((SNIPPETS / f"{name}.txt").read_text() for name in ("everyday", "factories", "methods"))
+    text = "".join((SNIPPETS / f"{name}.txt").read_text() for name in ("everyday", "factories", "methods", "usage"))
     names = set(re.findall(r"(?m)^# (.*)", text))
     results = dict(verdicts("written", names.__contains__, worker, tmp_path))
     assert results.keys() == names

@@ -154,3 +154,9 @@ def test_a_helper_file_need_not_import_torch():
 )
 def test_reports(body, word):
     assert_reports(module(body), word, **CASE)
+
+
+@pytest.mark.parametrize("sign", ["s.max(1)[0]", "s.size(0)", "s.detach()", "s.permute(1, 0)", "s.requires_grad"])
+def test_a_file_that_never_names_torch_is_ported_on_a_sign_of_tensors(sign):
+    source = f"def order(s):\n    return s.sort(0), {sign}\n"
+    assert b"as_torch(s).sort(0)" in ported(source, rule="paddle-tensors", target="paddle")[0]

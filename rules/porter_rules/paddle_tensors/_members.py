@@ -88,6 +88,8 @@ def _is_native(call: ast.Call, name: str, receiver: ast.expr, file: PythonFile) 
         return not call.keywords and (
             isinstance(receiver, ast.Compare) or kind(receiver, file) in (Kind.BOOL, Kind.INT64)
         )
+    if name == "type_as" and call.args and kind(call.args[0], file).may_be_integral:
+        return False
     if name == "sum" and kind(receiver, file) not in _SUMMED_ALIKE and not isinstance(receiver, ast.Compare):
         # Paddle sums uint8 in uint8, which overflows.
         return False

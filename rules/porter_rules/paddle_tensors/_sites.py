@@ -20,12 +20,12 @@ def kind(node: ast.expr, file: PythonFile) -> Kind:
 
 
 def looks_boolean(node: ast.expr, by_name: bool = True) -> bool:
-    """Whether `node` comes from a comparison, or `by_name` from something called a mask."""
+    """Whether `node` comes from a comparison, or `by_name` from something called a mask or lengths."""
     while True:
         match node:
             case ast.Compare():
                 return True
-            case ast.Name(name) | ast.Attribute(_, name) if name.endswith("mask"):
+            case ast.Name(name) | ast.Attribute(_, name) if name.endswith(("mask", "masks", "lengths")):
                 return by_name
             case ast.Subscript(inner) | ast.UnaryOp(_, inner) | ast.BinOp(ast.Constant(int()), _, inner):
                 node = inner

@@ -29,9 +29,9 @@ def mixed_dtypes(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """Gives an operator torch's type promotion where an operand is an integer or boolean tensor.
 
     Paddle refuses to combine a floating tensor with an integer or boolean one, or two integer dtypes. The left operand
-    goes through `as_torch` where one side evidently is such a tensor, or is named as a mask, and the other may be a
-    tensor of another dtype. A mix that the source does not show raises a `TypeError` on Paddle; write the same call
-    there yourself. `//`, `&`, `|` and `^` between a tensor and a number are mended likewise.
+    goes through `as_torch` where one side evidently is such a tensor, or is named as a mask or lengths, and the other
+    may be a tensor of another dtype. A mix that the source does not show raises a `TypeError` on Paddle; write the same
+    call there yourself. `//`, `&`, `|` and `^` between a tensor and a number are mended likewise.
 
     Before:
     ```python
@@ -89,7 +89,7 @@ def _signs(file: PythonFile) -> list[int]:
             start = file.lines.start(start - 1)
         return statement.match(data, start)
 
-    fresh = offsets(data, _SOURCE, rb"mask\b")
+    fresh = offsets(data, _SOURCE, rb"masks?\b", rb"lengths\b")
     fresh += (offset for offset in offsets(data, *_COMPARISONS) if not opening(offset)[1])
     signs, followed = set(fresh), set[bytes]()
     while names := {opening(offset)[2] for offset in fresh} - followed - {None}:

@@ -7,7 +7,10 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 from . import TRIGGERS
 
 _CANDIDATES = (
-    rb"\.shape[]:]",
+    rb"\.shape(?:[]:}]| for )",
+    rb"\.size\(\)(?:[]:}]| for )",
+    rb"attr\(",
+    rb"keepdim=True\)\)",
     rb"hash\(",
     *(name + rb"\(\w+[)[]" for name in (b"float", b"int", b"reversed")),
 )
@@ -19,7 +22,7 @@ def tensor_builtin(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """Lets Python's builtins take Paddle's tensors and shapes as they take torch's.
 
     Paddle's shapes cannot be hashed. Its tensors refuse `in`, and `float()` or `int()` unless they have no dimensions,
-    and `reversed()` of one is an iterator.
+    and `reversed()` of one is an iterator. `getattr` and `hasattr` would find Paddle's methods.
 
     Before:
     ```python
@@ -49,7 +52,7 @@ def tensor_builtin(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
                 yield file.fix(operand, "Paddle answers this differently from torch", _sites.as_torch(operand, file))
 
 
-_USERS = (ast.Subscript, ast.Call, ast.Compare, ast.Dict)
+_USERS = (ast.Subscript, ast.Call, ast.Compare, ast.Dict, ast.DictComp, ast.Set, ast.SetComp)
 
 
 def _differing_operands(node: ast.AST, file: PythonFile) -> list[ast.expr]:
@@ -58,7 +61,13 @@ def _differing_operands(node: ast.AST, file: PythonFile) -> list[ast.expr]:
     match node:
         case ast.Subscript(_, key) | ast.Call(ast.Name("hash"), [key]):
             return [key] if _is_shape(key) else []
-        case ast.Dict(keys):
+        case ast.SetComp(key) | ast.DictComp(key):
+            return [key] if _is_shape(key) else []
+        case ast.Call(ast.Name("getattr" | "hasattr" as builtin), [value, name, *_]):
+            return [value] if _names_a_member(value, name, builtin, file) else []
+        case ast.Call(ast.Name("float" | "int"), [ast.Call(keywords=[*_, ast.keyword("keepdim")]) as value]):
+            return [value]
+        case ast.Dict(keys) | ast.Set(keys):
             return [key for key in keys if key and _is_shape(key)]
         case ast.Call(ast.Name("float" | "int" | "reversed"), [ast.Name() | ast.Subscript() as value]):
             return [value] if kind(value, file).is_tensor else []
@@ -67,5 +76,18 @@ def _differing_operands(node: ast.AST, file: PythonFile) -> list[ast.expr]:
     return []
 
 
+def _names_a_member(value: ast.expr, name: ast.expr, builtin: str, file: PythonFile) -> bool:
+    from . import _names
+    from ._sites import kind
+
+    if not isinstance(name, ast.Constant):
+        return builtin == "getattr" and kind(value, file).is_tensor
+    if name.value not in _names.METHODS or name.value in _names.ON_OTHER_TYPES:
+        return False
+    return kind(value, file).may_be_tensor
+
+
 def _is_shape(node: ast.expr) -> bool:
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "attr", "") == "size" and not node.args and not node.keywords
     return isinstance(node, ast.Attribute) and node.attr == "shape"

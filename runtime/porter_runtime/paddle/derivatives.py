@@ -1,18 +1,19 @@
-"""`torch.autograd.functional`, one backward pass for each element of the output."""
+"""`torch.autograd.functional` and `gradcheck`, with one backward pass for each element of the output."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import paddle
 
 from .autograd import Variable, enable_grad, grad
 
-__all__ = ["hessian", "jacobian"]
+__all__ = ["hessian", "jacobian", "jvp", "vjp"]
 
 
 def jacobian(func: Callable[..., Any], inputs: Any, create_graph: bool = False, *, vectorize: bool = False) -> Any:
-    given = inputs if isinstance(inputs, tuple) else (inputs,)
-    leaves = [one.clone() if create_graph and not one.stop_gradient else Variable(one, True) for one in given]
+    leaves = _leaves(inputs, create_graph)
 
     def of(output: Any) -> Any:
         rows = [
@@ -35,3 +36,71 @@ def hessian(func: Callable[..., Any], inputs: Any, create_graph: bool = False, *
         return jacobian(lambda *values: func(*values).reshape([]), at, create_graph=True)
 
     return jacobian(slope, inputs, create_graph)
+
+
+def _tupled(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _shaped_as(model: Any, values: Any, keep_graph: bool) -> Any:
+    values = tuple(value if keep_graph else value.detach() for value in values)
+    return values if isinstance(model, tuple) else values[0]
+
+
+def _leaves(inputs: Any, create_graph: bool) -> list[Any]:
+    return [one.clone() if create_graph and not one.stop_gradient else Variable(one, True) for one in _tupled(inputs)]
+
+
+def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+    with enable_grad():
+        leaves = _leaves(inputs, create_graph)
+        outputs = func(*leaves)
+        products = grad(outputs, leaves, v, create_graph=create_graph, materialize_grads=True)
+    return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(inputs, products, create_graph)
+
+
+def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+    """A backward pass is linear in its seeds, so its derivative by them is the forward one."""
+    with enable_grad():
+        leaves = _leaves(inputs, create_graph)
+        outputs = func(*leaves)
+        seeds = [Variable(paddle.zeros_like(output), True) for output in _tupled(outputs)]
+        slopes = grad(outputs, leaves, seeds, create_graph=True)
+        products = grad(slopes, seeds, v, create_graph=create_graph, materialize_grads=True)
+    return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(outputs, products, create_graph)
+
+
+def gradcheck(
+    func: Callable[..., Any],
+    inputs: Any,
+    *,
+    eps: float = 1e-6,
+    atol: float = 1e-5,
+    rtol: float = 1e-3,
+    raise_exception: bool = True,
+    nondet_tol: float = 0.0,
+    fast_mode: bool = False,
+) -> bool:
+    """Compare the gradients of a real function with central differences."""
+    given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    wanted = [index for index, one in enumerate(given) if paddle.is_tensor(one) and not one.stop_gradient]
+    if not wanted:
+        raise ValueError("gradcheck expects at least one input tensor to require gradient")
+
+    def flattened(index: int, value: Any) -> Any:
+        outputs = func(*given[:index], value, *given[index + 1 :])
+        parts = outputs if isinstance(outputs, list | tuple) else [outputs]
+        if any(one.is_complex() for one in (value, *parts)):
+            raise NotImplementedError("on Paddle `gradcheck` takes no complex tensor")
+        return paddle.concat([part.reshape([-1]).double() for part in parts if part.is_floating_point()])
+
+    for index in wanted:
+        at, of = given[index].detach(), partial(flattened, index)
+        steps = (paddle.eye(math.prod(at.shape), dtype=at.dtype) * eps).reshape([-1, *at.shape])
+        numerical = paddle.stack([(of(at + step) - of(at - step)).detach() / (2 * eps) for step in steps], -1)
+        analytical = jacobian(of, at).reshape(numerical.shape).double()
+        if not paddle.allclose(analytical, numerical, rtol=rtol, atol=atol):
+            if raise_exception:
+                raise RuntimeError(f"Jacobian mismatch with respect to input {index}:\n{numerical}\n{analytical}")
+            return False
+    return True

@@ -37,6 +37,7 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
         "functional.pooling:adaptive_avg_pool1d avg_pool1d max_pool1d max_pool2d max_pool3d",
         "functional.spatial:channel_shuffle pixel_shuffle pixel_unshuffle",
         "functional.aten",
+        "transforms:vmap",
     ),
     **dict.fromkeys(("torch._C", "torch.library"), ()),
     "torch._utils": (
@@ -50,7 +51,10 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.amp": (_AMP, "amp:GradScaler autocast is_autocast_available"),
     "torch.amp.autocast_mode": (_AMP, "amp:autocast is_autocast_available"),
     "torch.amp.grad_scaler": ("amp:GradScaler",),
-    "torch.autograd": (f"{_GRAD_MODES} Function Variable backward detect_anomaly grad set_detect_anomaly",),
+    "torch.autograd": (
+        f"{_GRAD_MODES} Function Variable backward detect_anomaly grad set_detect_anomaly",
+        "derivatives:gradcheck",
+    ),
     "torch.autograd.function": ("autograd:Function FunctionCtx once_differentiable",),
     "torch.autograd.functional": ("derivatives",),
     "torch.autograd.grad_mode": (_GRAD_MODES,),
@@ -64,6 +68,7 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
         f"torch.distributions{name}": ("distributions",)
         for name in ("", ".bernoulli", ".categorical", ".distribution", ".independent", ".kl", ".normal", ".uniform")
     },
+    "torch.func": ("transforms",),
     "torch.hub": ("hub",),
     "torch.multiprocessing": ("processes",),
     "torch.nn": (*_LAYERS, "nn.parallel:DataParallel", "nn.parameter"),

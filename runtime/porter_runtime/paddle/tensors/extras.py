@@ -1,5 +1,6 @@
 """The corners of `torch` that build on the rest: lists of tensors, old signatures, fake quantization, printing."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,9 +8,9 @@ import numpy as np
 import paddle
 
 from . import dtypes, pointwise
-from .core import Tensor, cast, count, is_complex, with_slope
+from .core import Tensor, cast, count, is_complex, same, sizes, with_slope
 from .dtypes import TENSOR
-from .registry import FUNCTIONS, Function, define, find_method, operator
+from .registry import FUNCTIONS, METHODS, Function, define, find_method, operator
 
 _OVER_LISTS = """
 abs acos add addcdiv addcmul asin atan ceil clamp_max clamp_min copy cos cosh div erf erfc exp expm1 floor frac lerp
@@ -29,6 +30,9 @@ def _also_scalars_first(function: Function, names: tuple[str, ...], tensors: int
 
     def call(*args: Any, **kwargs: Any) -> Tensor:
         if len(args) == 1 + len(names) + tensors:
+            if len(names) == 2 and not isinstance(args[0], TENSOR):
+                # As a function it is `addmm(beta, input, alpha, ...)`.
+                args = (args[1], args[0], *args[2:])
             return function(args[0], *args[-tensors:], **dict(zip(names, args[1:], strict=False)), **kwargs)
         return function(*args, **kwargs)
 
@@ -148,6 +152,38 @@ def assert_close(
     far = ~pointwise.isclose(cast(actual, wide), cast(expected, wide), rtol, atol, equal_nan)
     if far.any():
         fail(f"Tensor-likes are not close!\n\nMismatched elements: {int(far.sum())} / {count(far)}")
+
+
+@operator(module="testing")
+def make_tensor(
+    *shape: Any,
+    dtype: Any,
+    device: Any,
+    low: float | None = None,
+    high: float | None = None,
+    requires_grad: bool = False,
+    noncontiguous: bool = False,
+    exclude_zero: bool = False,
+    memory_format: Any = None,
+) -> Tensor:
+    size, kind = sizes(shape), dtypes.kind(dtype)
+    if has_gaps := noncontiguous and math.prod(size) > 1:
+        size[-1] *= 2
+    if kind < dtypes.FLOAT:
+        first, end = (0, 2) if dtype == paddle.bool else (-9 if dtypes.is_signed(dtype) else 0, 10)
+        bounds = (math.ceil(first if low is None else low), math.ceil(end if high is None else high))
+        made = cast(FUNCTIONS["randint"](*bounds, size, device=device), dtype)
+    else:
+        parts = FUNCTIONS["empty"](size + [2] * (kind == dtypes.COMPLEX), dtype=dtypes.to_real(dtype), device=device)
+        made = METHODS["uniform_"](parts, -9 if low is None else low, 9 if high is None else high)
+        made = paddle.as_complex(made) if kind == dtypes.COMPLEX else made
+    if exclude_zero:
+        least = 1 if kind < dtypes.FLOAT else FUNCTIONS["finfo"](dtype).tiny
+        made = cast(FUNCTIONS["where"](same(made, 0), least, made), dtype)
+    if has_gaps:
+        made = made[..., 1::2]
+    made.stop_gradient = not requires_grad
+    return made
 
 
 define("dequantize", lambda input: cast(input, paddle.float32))

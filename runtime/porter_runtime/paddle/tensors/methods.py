@@ -62,7 +62,7 @@ define_methods(
     type_as=lambda self, other: to(self, other),
     detach_=lambda self: self.detach_(),
     prelu=lambda self, weight: choose(self > 0, self, self * weight.reshape([-1] + [1] * (self.ndim - 2))),
-    register_hook=lambda self, hook: self.register_hook(lambda grad: hook(grad.detach() if grad.is_leaf else grad)),
+    register_hook=lambda self, hook: _GradientHook(self, hook),
     map2_=lambda self, x, y, callable: _mapped(self, (x, y), callable),
     map_=lambda self, other, callable: _mapped(self, (other,), callable),
     nelement=count,
@@ -317,6 +317,26 @@ def backward(
     import torch
 
     torch.autograd.backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+
+
+class _GradientHook:
+    """A hook and its handle."""
+
+    def __init__(self, tensor: Tensor, hook: Function) -> None:
+        self._handle = tensor.register_hook(lambda grad: hook(grad.detach() if grad.is_leaf else grad))
+        self._is_live = True
+
+    def remove(self) -> None:
+        # Paddle warns of a second removal.
+        if self._is_live:
+            self._handle.remove()
+        self._is_live = False
+
+    def __enter__(self) -> "_GradientHook":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.remove()
 
 
 class _AfterAccumulation:

@@ -36,6 +36,10 @@ _WIDER = {
 }
 
 
+class _InvalidArgumentError(RuntimeError, ValueError):
+    """Paddle's kernels raise `ValueError` where callers of torch catch `RuntimeError`."""
+
+
 def _recast(value: Any, source: Any, target: Any) -> Any:
     if isinstance(value, TENSOR):
         return cast(value, target) if value.dtype == source else value
@@ -94,7 +98,12 @@ def _facing(function: Function, name: str = "") -> Function:
             raise NotImplementedError("on Paddle this operator takes no sparse tensor. Call `to_dense()` first.")
         if kwargs and not renames.keys().isdisjoint(kwargs):
             kwargs = {renames.get(key, key): value for key, value in kwargs.items()}
-        result = _with_any_dtype(function, args, kwargs) if widens else function(*args, **kwargs)
+        try:
+            result = _with_any_dtype(function, args, kwargs) if widens else function(*args, **kwargs)
+        except ValueError as error:
+            if type(error) is ValueError and "(InvalidArgument)" in str(error):
+                raise _InvalidArgumentError(*error.args) from error
+            raise
         _settle(result)
         return result if out is None else _store(result, out)
 
