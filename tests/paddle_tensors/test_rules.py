@@ -1,6 +1,6 @@
 import pytest
 
-from porter.testing import assert_ports, assert_reports, assert_unchanged
+from porter.testing import assert_ports, assert_reports, assert_unchanged, ported
 
 CASE = {"rule": "paddle-tensors", "target": "paddle"}
 PARAMETERS = "x, y, mask, items, name: str, n: int, t: torch.Tensor"

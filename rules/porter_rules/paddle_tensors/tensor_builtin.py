@@ -10,6 +10,7 @@ _CANDIDATES = (
     rb"\.shape(?:[]:}]| for )",
     rb"\.size\(\)(?:[]:}]| for )",
     rb"attr\(",
+    rb"operator\.i",
     rb"keepdim=True\)\)",
     rb"hash\(",
     *(name + rb"\(\w+[)[]" for name in (b"float", b"int", b"reversed")),
@@ -22,7 +23,8 @@ def tensor_builtin(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """Lets Python's builtins take Paddle's tensors and shapes as they take torch's.
 
     Paddle's shapes cannot be hashed. Its tensors refuse `in`, and `float()` or `int()` unless they have no dimensions,
-    and `reversed()` of one is an iterator. `getattr` and `hasattr` would find Paddle's methods.
+    and `reversed()` of one is an iterator. `getattr` and `hasattr` would find Paddle's methods, and
+    `operator.iadd` would not write in place.
 
     Before:
     ```python
@@ -67,6 +69,8 @@ def _differing_operands(node: ast.AST, file: PythonFile) -> list[ast.expr]:
             return [value] if _names_a_member(value, name, builtin, file) else []
         case ast.Call(ast.Name("float" | "int"), [ast.Call(keywords=[*_, ast.keyword("keepdim")]) as value]):
             return [value]
+        case ast.Call(ast.Attribute(ast.Name("operator"), "iadd" | "isub" | "imul" | "itruediv"), [value, _]):
+            return [value] if kind(value, file).may_be_tensor else []
         case ast.Dict(keys) | ast.Set(keys):
             return [key for key in keys if key and _is_shape(key)]
         case ast.Call(ast.Name("float" | "int" | "reversed"), [ast.Name() | ast.Subscript() as value]):
