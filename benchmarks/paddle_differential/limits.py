@@ -4,7 +4,7 @@ from .case import Case
 
 _ROUNDING = ("Tensor.view", "cholesky_inverse", "fft.hfft2", "fft.hfftn", "linalg.lu_solve")
 _BITS_STRIDES_AND_TIES = ("conj", "resolve_conj", "resolve_neg", "empty_permuted", "sort")
-_CLASS_NAMES = ("typename",)
+_CLASS_NAMES = ("typename", "vmap")
 
 
 def is_stated(case: Case) -> bool:
