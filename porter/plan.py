@@ -7,8 +7,8 @@ from functools import cache
 from typing import NamedTuple
 
 from .errors import UsageError
-from .files.patterns import is_inside
-from .files.walk import Entry, nearest, walk
+from .files.patterns import is_inside, parents
+from .files.walk import Entry, walk
 from .languages import language_of, language_of_script
 from .options import Options
 from .settings import SettingsFinder
@@ -57,6 +57,7 @@ class Plan:
         self._out = out
         self._seen: set[object] = set()
         self._root_of = cache(self._find_root)
+        self._is_root = cache(_is_root)
         for path in paths:
             if not os.path.lexists(path):
                 self.errors.append(Problem(os.path.abspath(path), "no such file or folder"))
@@ -131,7 +132,11 @@ class Plan:
         return True
 
     def _find_root(self, folder: str) -> str:
-        root = nearest(folder, "pyproject.toml", "setup.py", ".git")
+        root = next(filter(self._is_root, parents(folder)), None)
         if root is None:
             root = min((top for top in self._tops if is_inside(folder, top)), key=len, default=folder)
         return self._base if self._base and not is_inside(root, self._base) else root
+
+
+def _is_root(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for name in ("pyproject.toml", "setup.py", ".git"))

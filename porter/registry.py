@@ -96,11 +96,15 @@ def _with(plugins: tuple[str, ...], renames: tuple[tuple[str, str], ...], unused
 
 def check_names(names: Iterable[str], options: Options, where: str) -> None:
     """Raise unless each name is a rule or a family."""
-    rules = known_rules(options)
-    known = {UNUSED, *rules, *(rule.family for rule in rules.values())}
     for name in names:
-        if name not in known:
+        # Most names are those of rules for Python, and then the others need not be imported.
+        if name not in _names(options, "python") and name not in (known := _names(options)):
             raise unknown("rule", name, known, where)
+
+
+def _names(options: Options, language: str = "") -> set[str]:
+    rules = known_rules(options, language)
+    return {UNUSED, *rules, *(rule.family for rule in rules.values())}
 
 
 @cache

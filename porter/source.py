@@ -74,7 +74,7 @@ class SourceFile:
         """A finding whose changes are made all together or not at all. An unsafe one says why in `remedy`."""
         edits: list[Edit | Request] = []
         for change in changes:
-            edits += [change] if isinstance(change, Edit | Request) else change
+            edits += [change] if isinstance(change, (Edit, Request)) else change
         return Finding(*self.span(where), message, remedy, tuple(edits), Safety.UNSAFE if unsafe else Safety.SAFE)
 
     def report(self, where: Any, message: str, remedy: str, *, blocker: bool = False) -> Finding:

@@ -13,26 +13,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 from ..errors import FileError
 from ..findings import Edit, Finding, Request
 from ..source import SourceFile
+from .word import Word
 
 # Every run imports this module, and most meet no C++, so the lexer's patterns are compiled only when needed.
 if TYPE_CHECKING:
     from .brackets import Brackets, Span
+    from .lexed import Lexed
     from .preprocessor import Arm, Include, Preprocessor
 
 T = TypeVar("T")
 
-_WORDS_ONLY = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in "_$" else ord(" ") for b in range(256))
 _BEFORE_OPERAND = (b"(", b",", b"=", b";", b"{")
 _START = attrgetter("start")
 _PRECOMPILED = ("stdafx.h", "pch.h")
-
-
-class Word(NamedTuple):
-    """A name, number or mark of the code. It is empty at either end of the file."""
-
-    text: bytes
-    start: int
-    end: int
 
 
 class Call(NamedTuple):
@@ -56,20 +49,16 @@ class CppFile(SourceFile):
     @cached_property
     def code(self) -> bytes:
         """The file without comments and the insides of literals, with one `\\n` for each logical line."""
-        from .lexer import mask
-
-        return mask(self.data)
+        return self._lexed.code
 
     @cached_property
     def words(self) -> frozenset[bytes]:
         """Every name and number in the code. Most rules can leave after one look here."""
-        return frozenset(self._spaced.split())
+        return self._lexed.words
 
     @cached_property
     def preprocessor(self) -> Preprocessor:
-        from .preprocessor import Preprocessor
-
-        return Preprocessor(self.data, self.code)
+        return self._lexed.preprocessor
 
     @cached_property
     def brackets(self) -> Brackets:
@@ -80,15 +69,11 @@ class CppFile(SourceFile):
     def find(self, names: Iterable[bytes]) -> list[Word]:
         """Each place where one of `names` stands as a whole token, in order."""
         present = self.words.intersection(names)
-        return sorted([word for name in present for word in self.each(name)], key=_START) if present else []
+        return sorted([word for name in present for word in self._lexed.places(name)], key=_START) if present else []
 
     def each(self, name: bytes) -> Iterator[Word]:
-        """The same for one name, found as they are asked for."""
-        needle = b" %s " % name
-        at = self._spaced.find(needle)
-        while at >= 0:
-            yield Word(name, at, at + len(name))
-            at = self._spaced.find(needle, at + len(name))
+        """The same for one name."""
+        return iter(self._lexed.places(name))
 
     def before(self, offset: int) -> Word:
         """The token that ends at or before `offset`. Of the longer operators only `::`, `->` and `##` are one."""
@@ -151,13 +136,16 @@ class CppFile(SourceFile):
 
     def resolve(self, include: Include) -> str | None:
         """The project's file that an include names: the one beside this file, or else the nearest with that path."""
-        beside = os.path.normpath(os.path.join(os.path.dirname(self.path), include.path))
-        if include.quoted and self.project.exists(beside):
-            return beside
+        if include.quoted:
+            beside = os.path.normpath(os.path.join(os.path.dirname(self.path), include.path))
+            if self.project.exists(beside):
+                return beside
         tail = os.sep + os.path.normpath(include.path)
-        namesakes = self._index(os.path.basename).get(os.path.basename(tail), [])
+        namesakes = self._index(os.path.basename).get(tail.rpartition(os.sep)[2], [])
         found = [path for path in namesakes if path.endswith(tail) and path != self.path]
-        return max(found, key=lambda path: len(os.path.commonpath([path, self.path])), default=None)
+        if len(found) < 2:
+            return found[0] if found else None
+        return max(found, key=lambda path: len(os.path.commonpath([path, self.path])))
 
     def neighbours(self, folder: str) -> list[str]:
         """The project's C++ files in one folder."""
@@ -244,8 +232,10 @@ class CppFile(SourceFile):
         return [opened, *(self.code.count(pair[0]) - self.code.count(pair[1]) for pair in (b"()", b"{}"))]
 
     @cached_property
-    def _spaced(self) -> bytes:
-        return b" %s " % self.code.translate(_WORDS_ONLY)
+    def _lexed(self) -> Lexed:
+        from .lexed import lex
+
+        return lex(self.data)
 
     @cached_property
     def _reversed(self) -> bytes:

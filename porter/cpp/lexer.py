@@ -65,7 +65,9 @@ _CODE = (
     % (_NUMBER_TAIL, _WORD)
 )
 _PROSE = re.compile(rb"(#(?<![^\s]#)[ \t]*(?:error|warning|pragma[ \t]+(?:region|endregion|mark)))[ \t][^\n]*")
-_OPENED_BY = {ord("/"): Kind.COMMENT, ord('"'): Kind.STRING, ord("\\"): Kind.SPLICE}
+_BACKSLASH = ord("\\")
+_DELIMITED = (Kind.STRING, Kind.CHAR, Kind.HEADER)
+_OPENED_BY = {ord("/"): Kind.COMMENT, ord('"'): Kind.STRING, _BACKSLASH: Kind.SPLICE}
 
 
 def tokenize(data: bytes) -> Iterator[Token]:
@@ -109,12 +111,14 @@ def mask(data: bytes) -> bytes:
     """
     code = bytearray(data)
     for kind, start, end in scan(data):
-        if kind is Kind.STRING or kind is Kind.CHAR or kind is Kind.HEADER:
+        filler = b" "
+        if kind in _DELIMITED:
             start += 1
             end -= data[end - 1] in b"\"'>"
-        # A splice inside a name must not turn its halves into two names.
-        joins = kind is Kind.SPLICE and start and end < len(data) and {code[start - 1], data[end]} <= WORD_BYTES
-        code[start:end] = (b"$" if joins else b" ") * (end - start)
+        elif data[start] == _BACKSLASH and start and end < len(data) and {code[start - 1], data[end]} <= WORD_BYTES:
+            # A splice inside a name must not turn its halves into two names.
+            filler = b"$"
+        code[start:end] = filler * (end - start)
     lines = bytes(code).replace(b"\r\n", b" \n").replace(b"\r", b"\n") if b"\r" in data else bytes(code)
     return _PROSE.sub(lambda prose: prose[1].ljust(len(prose[0])), lines)
 

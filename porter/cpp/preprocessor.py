@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_DIRECTIVE = re.compile(rb"\n[ \t\f\v]*(#[ \t]*(\w*)[ \t]*)([^\n]*)")
+_DIRECTIVE = re.compile(rb"#[ \t]*(\w*)[ \t]*([^\n]*)")
 _HEADER = re.compile(rb'<[^<>]*>|"[^"]*"')
 _OPENERS = frozenset({"if", "ifdef", "ifndef"})
 _FOLLOWERS = frozenset({"elif", "elifdef", "elifndef", "else"})
@@ -70,9 +70,11 @@ class Preprocessor:
         self._changes = [0]
         self._innermost: list[Arm | None] = [None]
         # A literal first byte makes the search several times quicker than `^` does.
-        for match in _DIRECTIVE.finditer(b"\n" + code):
-            start, body = match.span(1)
-            directive = Directive(match[2].decode(), start - 1, body - 1, match.end() - 1, match[3].rstrip())
+        for match in _DIRECTIVE.finditer(code):
+            start, end = match.span()
+            if code[code.rfind(b"\n", 0, start) + 1 : start].strip():
+                continue
+            directive = Directive(match[1].decode(), start, match.start(2), end, match[2].rstrip())
             self.directives.append(directive)
             if directive.name in ("include", "include_next", "import"):
                 self._add_include(directive, data)

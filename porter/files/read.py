@@ -13,7 +13,7 @@ def read_file(path: str) -> bytes:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise FileError("is not a regular file")
-        with open(path, "rb") as stream:
+        with open(path, "rb", buffering=0) as stream:
             return stream.read() if status.st_size <= MAX_BYTES else stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise FileError(f"cannot be read: {error.strerror}") from error

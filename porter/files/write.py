@@ -27,7 +27,7 @@ def replace_file(path: str, old: bytes | None, new: bytes) -> None:
 def _is_still(path: str, old: bytes | None, new: bytes) -> bool:
     """Whether the file is as it was read. False if another run has ported it since."""
     try:
-        with open(path, "rb") as stream:
+        with open(path, "rb", buffering=0) as stream:
             current = stream.read()
     except FileNotFoundError:
         current = None

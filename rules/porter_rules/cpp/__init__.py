@@ -1,10 +1,7 @@
-"""C++ and CUDA sources.
-
-The rules import the underscore modules inside their functions, as those hold tables that a run without C++ files must
-not pay for.
-"""
+"""C++ and CUDA sources."""
 
 LANGUAGES = ("cpp",)
+"""A run without C++ files imports none of these rules, so they need not put off their own imports."""
 
 GENERATED_HEADER = "porter_gpu.h"
 

@@ -103,7 +103,7 @@ def _includers(file: CppFile) -> frozenset[str]:
     if not any(file.path in _picked_by_vendor(file, near) for near in (folder, os.path.dirname(folder))):
         return _EVERYONE
     name = os.fsencode(os.path.basename(file.path))
-    paths = [path for path in file.project.files("cpp") if name in (file.project.read(path) or b"")]
+    paths = file.project.holding("cpp", name)
     return frozenset().union(*(who for path in paths for header, who in _inclusions(file, path) if header == file.path))
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from porter.cpp.file import Word
+from porter.cpp.word import Word
 from porter.rule import CppFile
 
 from ._known import ROCM, counterpart, known_names

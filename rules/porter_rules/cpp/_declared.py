@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from porter.cpp.file import Word
+from porter.cpp.word import Word
 from porter.rule import CppFile
 
 from . import GENERATED_HEADER
@@ -17,6 +17,7 @@ _NOT_A_TYPE = frozenset(
     b"ifdef ifndef inline mutable namespace new not operator or register return sizeof static struct template throw "
     b"typedef typename undef union using virtual volatile".split()
 )
+_STEM = 4
 _POINTED_TO = re.compile(rb"auto|bool|char|double|float|int|long|short|unsigned|void|\w+_t")
 _VENDORS_NAME = re.compile(rb"\b_*(?:hip|HIP|roc|ROC|mu(?:sa|blas|rand|fft|[A-Z])|MU|mccl|mt_)")
 
@@ -58,9 +59,12 @@ def declared(file: CppFile, name: bytes) -> list[Declaration]:
 
 def declared_anywhere(file: CppFile, name: bytes) -> bool:
     """Whether any file of the project declares `name`. A header can rely on what its includers have declared."""
+    project, stem = file.project, name[:_STEM]
 
     def search() -> bool:
-        paths = (path for path in file.project.files("cpp") if name in (file.project.read(path) or b""))
+        # The unknown names of a project come from few libraries, so one search of all files serves many.
+        holders = project.memo((declared_anywhere, "holders", stem), lambda: project.holding("cpp", stem))
+        paths = (path for path in holders if name in (project.read(path) or b""))
         return any(_in_file(other, name) for path in paths if (other := file.open(path)))
 
     return file.project.memo((declared_anywhere, name), search)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from porter.cpp.file import Word
 from porter.cpp.preprocessor import Arm
+from porter.cpp.word import Word
 from porter.rule import CppFile, Edit, Finding
 
 from ._arms import already_handled

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from porter.cpp.file import Word
+from porter.cpp.word import Word
 from porter.rule import CppFile
 
 from . import GENERATED_HEADER

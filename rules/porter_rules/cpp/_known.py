@@ -43,5 +43,12 @@ def counterpart(name: str, vendor: str) -> str | None:
     return name if known.library in ("builtin", "hip") else hip_name(name) if vendor == ROCM else musa_name(name)
 
 
+@cache
+def respelled_on(name: bytes) -> frozenset[str]:
+    """The vendors that have a known name under another spelling."""
+    text = name.decode()
+    return frozenset(vendor for vendor in BOTH if counterpart(text, vendor) not in (None, text))
+
+
 def titles(vendors: frozenset[str]) -> str:
     return " and ".join(title for vendor, title in TITLES.items() if vendor in vendors)

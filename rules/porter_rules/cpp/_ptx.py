@@ -2,7 +2,7 @@
 
 import re
 
-from porter.cpp.file import Word
+from porter.cpp.word import Word
 from porter.rule import CppFile
 
 from ._survey import survey

@@ -9,13 +9,13 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from porter.cpp.file import Word
+from porter.cpp.word import Word
 from porter.rule import CppFile
 
 from . import _torch
 from ._arms import has_vendor_arms, reach
 from ._declared import Role, declaration, declared, declared_anywhere
-from ._known import BOTH, MUSA, ROCM, Known, counterpart, known_names
+from ._known import BOTH, MUSA, ROCM, Known, known_names, respelled_on
 from ._shims import shimmed_names
 
 KERNEL_WORDS = frozenset(b"__global__ __device__ __shared__ __constant__ __host__ threadIdx blockIdx".split())
@@ -74,9 +74,9 @@ class Survey:
 
     def mapped(self, besides: Iterable[bytes] = ()) -> Iterator[Site]:
         """The uses that the generated header has to map, each with the vendors that spell it differently."""
-        for name in sorted(self.names.keys() - besides, key=lambda name: next(self._file.each(name)).start):
-            text = name.decode()
-            differ = frozenset(vendor for vendor in BOTH if counterpart(text, vendor) not in (None, text))
+        names = filter(respelled_on, self.names.keys() - besides)
+        for name in sorted(names, key=lambda name: next(self._file.each(name)).start):
+            text, differ = name.decode(), respelled_on(name)
             yield from (Site(each.word, text, each.live & differ) for each in self.uses([name]) if each.live & differ)
         for site in (*self.torch, *self.namespaces):
             vendors = {"cub": {ROCM}, "thrust::cuda": BOTH}.get(site.name, {MUSA}) & site.live
@@ -97,7 +97,7 @@ class Survey:
     def torch(self) -> list[Site]:
         """torch's CUDA names, which matter only to MUSA."""
         file = self._file
-        words = file.find(_torch.ON_MUSA.keys() & file.words) if MUSA in self.vendors else []
+        words = file.find(_torch.ON_MUSA) if MUSA in self.vendors else []
         return self._sites(word for word in words if _torch.is_torchs(file, word, self.owners))
 
     @cached_property
@@ -123,8 +123,9 @@ class Survey:
         """Calls that look like CUDA's, but that neither its known headers nor the project declare."""
         file = self._file
         names = [name for name in self.suspects if name not in self.names and _LOOKS_LIKE_API.fullmatch(name)]
-        sites = self.uses(name for name in names if not declared(file, name) and not declared_anywhere(file, name))
-        return [site for site in sites if file.after(site.word.end).text == b"("]
+        sites = self.uses(name for name in names if not declared(file, name))
+        calls = [site for site in sites if file.after(site.word.end).text == b"("]
+        return [site for site in calls if not declared_anywhere(file, site.word.text)]
 
     def members(self, names: bytes, owner: bytes) -> list[Word]:
         """Where one of `names` follows `.`, `->` or `::`, in a file whose code holds `owner`."""

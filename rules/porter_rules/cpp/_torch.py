@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from porter.cpp.file import Word
+from porter.cpp.word import Word
 from porter.rule import CppFile
 
 from ._declared import Role, declared, sources

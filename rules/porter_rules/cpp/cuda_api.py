@@ -2,6 +2,9 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._known import ROCM, TITLES, counterpart
+from ._survey import survey
+
 
 @cpp_rule("cuda-api", targets=["musa", "rocm"], triggers=[], safety=Safety.SAFE)
 def cuda_api(file: CppFile) -> Iterator[Finding]:
@@ -25,9 +28,6 @@ def cuda_api(file: CppFile) -> Iterator[Finding]:
     hipError_t cudaStatus = hipMalloc(&cu_seqlens, size);
     ```
     """
-    from ._known import ROCM, TITLES, counterpart
-    from ._survey import survey
-
     vendor, found = file.target, survey(file)
     for name, known in found.names.items():
         old = name.decode()

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._guards import guard_findings
 
 
 @cpp_rule("cuda-guard", targets=GPU_TARGETS, triggers=[], safety=Safety.SAFE)
@@ -48,6 +49,4 @@ def cuda_guard(file: CppFile) -> Iterator[Finding]:
     #endif
     ```
     """
-    from ._guards import guard_findings
-
     return guard_findings(file)

@@ -2,6 +2,9 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._includes import cuda_includes
+from ._known import TITLES
+
 
 @cpp_rule("cuda-include", targets=["musa", "rocm"], triggers=[], safety=Safety.SAFE)
 def cuda_include(file: CppFile) -> Iterator[Finding]:
@@ -23,9 +26,6 @@ def cuda_include(file: CppFile) -> Iterator[Finding]:
     #include "decode_cuda.h"
     ```
     """
-    from ._includes import cuda_includes
-    from ._known import TITLES
-
     for include in cuda_includes(file):
         old, new = include.header.path, include.header.on(file.target)
         if new and new != old and not include.routed:

@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._includes import can_be_routed, cuda_includes, needs_routing
+from ._known import MUSA, ROCM, known_names, titles
+from ._survey import survey
+from ._torch import ON_MUSA, leads_to_stream
 
 _GUARD_IT = "do without it there, or keep it to an `#if` arm for CUDA"
 _INSTEAD = {
@@ -40,10 +44,6 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
     void flush(int target, int scope) { cudaDeviceFlushGPUDirectRDMAWrites(target, scope); }
     ```
     """
-    from ._includes import can_be_routed, cuda_includes, needs_routing
-    from ._known import MUSA, ROCM, known_names, titles
-    from ._survey import survey
-    from ._torch import ON_MUSA, leads_to_stream
 
     def lacking(where: object, name: str, vendors: frozenset[str], remedy: str = _GUARD_IT) -> Iterator[Finding]:
         if vendors:
@@ -87,8 +87,6 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
 
 
 def _pasted(file: CppFile) -> Iterator[Finding]:
-    from ._survey import survey
-
     for operator in re.finditer(rb"##", file.code):
         stem = file.before(operator.start())
         starts_name = file.before(stem.start).text != b"##"

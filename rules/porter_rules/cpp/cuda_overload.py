@@ -1,17 +1,13 @@
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from porter.cpp.file import Call
 from porter.rule import CppFile, Edit, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
-
-if TYPE_CHECKING:
-    from porter.cpp.file import Call
-
-    from ._survey import Site
+from ._declared import declaration
+from ._known import ROCM, titles
+from ._survey import Site, survey
 
 _KERNEL, _POINTER = "const void*", "void**"
 _CASTS = {
@@ -80,8 +76,6 @@ def cuda_overload(file: CppFile) -> Iterator[Finding]:
     cudaStreamWaitEvent(stream, ready, 0);
     ```
     """
-    from ._survey import survey
-
     for site in survey(file).uses(_FIXABLE):
         if site.live and (call := _call(file, site)) and (edits := list(_edits(file, site, call))):
             yield file.fix(call, f"this form of `{site.name}` is CUDA's alone", edits)
@@ -89,8 +83,6 @@ def cuda_overload(file: CppFile) -> Iterator[Finding]:
 
 
 def _call(file: CppFile, site: Site) -> Call | None:
-    from ._declared import declaration
-
     call = file.call(site.word)
     if call is None or not call.arguments or declaration(file, site.word):
         return None
@@ -99,8 +91,6 @@ def _call(file: CppFile, site: Site) -> Call | None:
 
 
 def _edits(file: CppFile, site: Site, call: Call) -> Iterator[Edit]:
-    from ._known import ROCM
-
     count = len(call.arguments)
     if count in _WITH_FLAGS.get(site.name, ()):
         yield file.replace(site.word, f"{site.name}WithFlags")
@@ -127,9 +117,6 @@ def _edits(file: CppFile, site: Site, call: Call) -> Iterator[Edit]:
 
 
 def _newer_forms(file: CppFile) -> Iterator[Finding]:
-    from ._known import titles
-    from ._survey import survey
-
     for word in file.find(_CHANGED):
         call, stem = file.call(word), _CHANGED[word.text]
         if not call or not call.arguments or b"__VA_ARGS__" in file.code[call.start : call.end]:

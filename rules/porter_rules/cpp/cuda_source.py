@@ -2,6 +2,9 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._includes import cuda_includes
+from ._survey import KERNEL_WORDS, survey
+
 _REMEDIES = {
     "triton": "rewrite its kernels in Triton or with torch's operators, and build the file only for CUDA",
     "accelerator": "port it with the default target, or rewrite its kernels with torch's operators",
@@ -19,9 +22,6 @@ def cuda_source(file: CppFile) -> Iterator[Finding]:
     __global__ void clear(float* x) { x[threadIdx.x] = 0; }
     ```
     """
-    from ._includes import cuda_includes
-    from ._survey import KERNEL_WORDS, survey
-
     found = survey(file)
     words = [site.word for site in (*found.uses(found.names), *found.torch, *found.namespaces)] + file.find(
         KERNEL_WORDS

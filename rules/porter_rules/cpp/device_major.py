@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._known import titles
+from ._survey import survey
 
 
 @cpp_rule("device-major", targets=GPU_TARGETS, triggers=[], safety=Safety.MANUAL)
@@ -18,9 +20,6 @@ def device_major(file: CppFile) -> Iterator[Finding]:
     bool has_bf16(const cudaDeviceProp& properties) { return properties.major >= 8; }
     ```
     """
-    from ._known import titles
-    from ._survey import survey
-
     if b"major" not in file.words or not re.search(rb"DeviceProp|DeviceProperties", file.code):
         return
     for word in file.find([b"major"]):

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._known import titles
+from ._survey import is_device_only, survey
 
 # What CUDA's runtime offers to device code, under any vendor's prefix, so that the report outlasts the renaming.
 _CALLS = (
@@ -25,9 +27,6 @@ def dynamic_parallelism(file: CppFile) -> Iterator[Finding]:
     __global__ void parent(float* x) { child<<<1, 32>>>(x); }
     ```
     """
-    from ._known import titles
-    from ._survey import is_device_only, survey
-
     if not survey(file).has_device_code:
         return
     launches = [launch.span() for launch in re.finditer(rb"<<<", file.code)]

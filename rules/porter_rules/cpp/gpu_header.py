@@ -5,6 +5,12 @@ from itertools import islice
 from porter.rule import CppFile, Edit, Finding, Generated, Options, Project, Safety, cpp_rule, project_rule
 
 from . import GENERATED_HEADER
+from ._generate import headers, is_generated
+from ._includes import cuda_includes, needs_runtime, opens_with, to_route
+from ._jit import is_compiled_from_text
+from ._manifest import with_manifest
+from ._survey import survey
+from ._torch import PORTABLE_KEY
 
 _QUOTED = f'"{GENERATED_HEADER}"'
 # NVRTC and `load_inline` get a file's text, and would not find a header beside it.
@@ -37,10 +43,6 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
     void wait(cudaStream_t stream) { cudaStreamSynchronize(stream); }
     ```
     """
-    from ._generate import is_generated
-    from ._includes import opens_with
-    from ._jit import is_compiled_from_text
-
     macros = list(_to_macros(file)) if file.target == "portable" else []
     if not macros and opens_with(file, GENERATED_HEADER):
         return
@@ -79,18 +81,11 @@ def gpu_header(project: Project, options: Options) -> Iterator[Generated]:
     the same whichever files are passed. Commit it. If a `setup.py` project's sdist would lack it, `MANIFEST.in` gets a
     line.
     """
-    from ._generate import headers
-    from ._manifest import with_manifest
-
     yield from with_manifest(project, headers(project, options))
 
 
 def _to_macros(file: CppFile) -> Iterator[tuple[Edit, str]]:
     """What a `#define` of CUDA's own spelling cannot reach."""
-    from ._includes import to_route
-    from ._survey import survey
-    from ._torch import PORTABLE_KEY
-
     for include in to_route(file):
         yield file.replace(include, include.header.macro), f"`{include.header.path}` has another path on other vendors"
     for site in survey(file).torch:
@@ -99,9 +94,6 @@ def _to_macros(file: CppFile) -> Iterator[tuple[Edit, str]]:
 
 
 def _needing_header(file: CppFile) -> Iterator[tuple[int, int]]:
-    from ._includes import cuda_includes, needs_runtime, opens_with
-    from ._survey import survey
-
     found = survey(file)
     if file.target == "portable":
         yield from (file.span(include) for include in cuda_includes(file) if include.routed)

@@ -3,6 +3,10 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._collisions import collisions
+from ._known import ROCM
+from ._survey import survey
+
 _DEVICE_POINTERS = (b"CUdeviceptr", b"hipDeviceptr_t")
 
 
@@ -19,10 +23,6 @@ def hip_type(file: CppFile) -> Iterator[Finding]:
     void check(CUresult status) { assert(status == CUDA_SUCCESS); }
     ```
     """
-    from ._collisions import collisions
-    from ._known import ROCM
-    from ._survey import survey
-
     found = survey(file)
     for word, places, is_overload in collisions(file):
         if all(ROCM in found.live(place) for place in places):

@@ -3,6 +3,9 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GENERATED_HEADER
+from ._declared import sources
+from ._includes import is_ported_by_hand, needs_runtime, opens_with
+from ._survey import is_device_only, survey
 
 # Names that come with nvcc's implicit include and not with HIP's runtime, and the headers that declare them.
 _STANDARD = {
@@ -34,10 +37,6 @@ def implicit_runtime(file: CppFile) -> Iterator[Finding]:
     __global__ void clear(float* x) { x[threadIdx.x] = 0; }
     ```
     """
-    from ._declared import sources
-    from ._includes import is_ported_by_hand, needs_runtime, opens_with
-    from ._survey import is_device_only, survey
-
     found = survey(file)
     # A file that needs a builtin gets the generated header, which includes all of this.
     if not found.vendors or found.shims or opens_with(file, GENERATED_HEADER):

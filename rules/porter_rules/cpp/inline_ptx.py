@@ -3,6 +3,9 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._known import titles
+from ._ptx import ptx_statements
+from ._survey import survey
 
 
 @cpp_rule("inline-ptx", targets=GPU_TARGETS, triggers=[], safety=Safety.MANUAL)
@@ -21,10 +24,6 @@ def inline_ptx(file: CppFile) -> Iterator[Finding]:
     }
     ```
     """
-    from ._known import titles
-    from ._ptx import ptx_statements
-    from ._survey import survey
-
     for word in file.shared(ptx_statements):
         if vendors := survey(file).live(word.start):
             remedy = "write it in C++ or with a builtin, and keep the PTX to an `#if` arm for CUDA"

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._survey import survey
 
-_SPLIT_OPENER = rb"<(?:<\s+<|\s+<\s*<)"
-_CLOSER = rb">\s*>\s*>(?=\s*\()"
+_OPENER = re.compile(rb"<\s*<\s*<")
+_CLOSER = re.compile(rb">\s*>\s*>(?=\s*\()")
 
 
 @cpp_rule("nvcc-dialect", targets=GPU_TARGETS, triggers=[], safety=Safety.SAFE)
@@ -27,8 +28,6 @@ def nvcc_dialect(file: CppFile) -> Iterator[Finding]:
     void run(float* x) { scale <<<1, 1 >>> (x); }
     ```
     """
-    from ._survey import survey
-
     found = survey(file)
     if not found.has_device_code:
         return
@@ -45,8 +44,8 @@ def nvcc_dialect(file: CppFile) -> Iterator[Finding]:
             blanks = re.match(rb"[ \t]*", file.data[word.end : follower.start])
             span = (word.start, word.end + (blanks.end() if blanks else 0))
             yield file.fix(word, "`register` is an error in C++17 for clang", file.replace(span, ""))
-    for opener in re.finditer(_SPLIT_OPENER + b"|<<<", file.code):
-        closer = re.compile(_CLOSER).search(file.code, opener.end(), opener.end() + 1000)
+    for opener in _OPENER.finditer(file.code):
+        closer = _CLOSER.search(file.code, opener.end(), opener.end() + 1000)
         if closer is None or file.before(opener.start()).text == b"operator" or not found.live(opener.start()):
             continue
         split = [each for each in (opener, closer) if len(each[0]) > 3 and file.data[slice(*each.span())] == each[0]]

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._known import TITLES
+from ._survey import names_namespace, survey
 
 _LIBCUXX = ("libcu++", {"rocm": "use `std::` or libhipcxx", "musa": "try `musa::std` and `<musa/std/...>`"})
 _CUTLASS = ("CUTLASS", {"rocm": "rewrite it on Composable Kernel or hipBLASLt", "musa": "port it to MUTLASS"})
@@ -41,9 +43,6 @@ def nvidia_library(file: CppFile) -> Iterator[Finding]:
     using Tile = nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float>;
     ```
     """
-    from ._known import TITLES
-    from ._survey import names_namespace, survey
-
     places = []
     for include in file.preprocessor.includes:
         folder, slash, rest = include.path.partition("/")

@@ -3,6 +3,10 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._definitions import keep_from_hip
+from ._known import ROCM
+from ._survey import survey
+
 _ATOMICS = (b"atomicAdd", b"atomicCAS", b"atomicExch", b"atomicMax", b"atomicMin", b"atomicSub")
 _ON_FLOATS = rb"\s*\(\s*(float|double)\s*\*[^(){};]*\)\s*\{"
 
@@ -25,10 +29,6 @@ def own_atomic(file: CppFile) -> Iterator[Finding]:
     #endif
     ```
     """
-    from ._definitions import keep_from_hip
-    from ._known import ROCM
-    from ._survey import survey
-
     for word in file.find(_ATOMICS):
         head = re.compile(_ON_FLOATS).match(file.code, word.end)
         if head is None or ROCM not in survey(file).live(word.start) or file.qualifier(word):

@@ -2,6 +2,10 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._includes import cuda_includes
+from ._known import ROCM
+from ._survey import survey
+
 # The first folder of a header, the package that has it, and what the build must add.
 _PACKAGES = {
     "hipblas": "hipBLAS, and link with `-lhipblas` (before ROCm 7, also define `HIPBLAS_V2`)",
@@ -42,10 +46,6 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
     #include <cuda_bf16.h>
     ```
     """
-    from ._includes import cuda_includes
-    from ._known import ROCM
-    from ._survey import survey
-
     found = survey(file)
     if ROCM not in found.vendors:
         return

@@ -3,6 +3,10 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._known import MUSA
+from ._survey import survey
+from ._torch import ON_MUSA, leads_to_stream, uses_torch
+
 _DEVICE_STRING = rb'"cuda(?::\d*)?"'
 _TAKES_DEVICE = (b"Device", b"device", b"to")
 
@@ -38,10 +42,6 @@ def torch_cuda_api(file: CppFile) -> Iterator[Finding]:
     TORCH_LIBRARY_IMPL(ops, PrivateUse1, m) { m.impl("check", check); }
     ```
     """
-    from ._known import MUSA
-    from ._survey import survey
-    from ._torch import ON_MUSA, leads_to_stream
-
     found = survey(file)
     for site in found.torch:
         if site.name == "is_cuda" and (start := _type_call_before(file, site.word.start)) is not None:
@@ -68,10 +68,6 @@ def _type_call_before(file: CppFile, offset: int) -> int | None:
 
 
 def _methods(file: CppFile) -> Iterator[Finding]:
-    from ._known import MUSA
-    from ._survey import survey
-    from ._torch import uses_torch
-
     found = survey(file)
     for word in file.find([b"cuda"]):
         call = file.call(word) if file.before(word.start).text in (b".", b"->") else None
@@ -80,10 +76,6 @@ def _methods(file: CppFile) -> Iterator[Finding]:
 
 
 def _strings(file: CppFile) -> Iterator[Finding]:
-    from ._known import MUSA
-    from ._survey import survey
-    from ._torch import uses_torch
-
     found = survey(file)
     for string in re.finditer(_DEVICE_STRING, file.data):
         opener = file.before(string.start())

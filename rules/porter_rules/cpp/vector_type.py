@@ -3,6 +3,12 @@ from collections.abc import Iterator
 
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
+from ._declared import sources
+from ._definitions import keep_from_hip
+from ._includes import cuda_includes
+from ._known import ROCM
+from ._survey import survey
+
 _SCALARS = "char uchar short ushort int uint long ulong longlong ulonglong float double"
 _VECTORS = frozenset(f"{scalar}{size}".encode() for scalar in _SCALARS.split() for size in (2, 3, 4))
 _INITIALISED = rb"\s*(?:const\s+)?(?:\w+\s*((?:\[[^\]\n]*\]\s*)*)=?\s*)?\{"
@@ -34,10 +40,6 @@ def vector_type(file: CppFile) -> Iterator[Finding]:
     __device__ float2 start() { float2 sum = {0.f, 0}; return sum; }
     ```
     """
-    from ._declared import sources
-    from ._known import ROCM
-    from ._survey import survey
-
     if not (names := file.words & _VECTORS):
         return
     found = survey(file)
@@ -51,9 +53,6 @@ def vector_type(file: CppFile) -> Iterator[Finding]:
 
 def _shows_cuda(file: CppFile) -> bool:
     """OpenCL, shaders and many graphics libraries have types of the same names."""
-    from ._includes import cuda_includes
-    from ._survey import survey
-
     return survey(file).has_device_code or bool(cuda_includes(file))
 
 
@@ -82,8 +81,6 @@ def _initialisers(file: CppFile, names: frozenset[bytes]) -> Iterator[Finding]:
 
 
 def _operators(file: CppFile, names: frozenset[bytes]) -> Iterator[Finding]:
-    from ._definitions import keep_from_hip
-
     for word in file.find([b"operator"]):
         head = re.compile(_OPERATOR).match(file.code, word.start)
         if head is None or head[2] not in names or (closer := file.brackets.closer(head.end() - 1)) is None:

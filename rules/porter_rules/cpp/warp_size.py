@@ -1,10 +1,13 @@
 import re
 from collections.abc import Iterator
 
-from porter.cpp.file import Word
+from porter.cpp.word import Word
 from porter.rule import CppFile, Finding, Safety, cpp_rule
 
 from . import GPU_TARGETS
+from ._arms import is_by_hand, reach
+from ._known import MUSA, ROCM
+from ._survey import survey
 
 _LANES = {"rocm": "64 lanes on AMD's data-centre GPUs", "musa": "128 lanes on MUSA up to architecture 220"}
 _WARP_CALLS = (
@@ -22,6 +25,7 @@ _LANE_ARITHMETIC = (
     rb"(?i)(?:(?:threadIdx|blockDim)\.[xyz][\s)]*|\b(?:tid|tx|thread_?idx?)[\s)]*|\b(?:lane|wid\b|warp)\w*\s*=[^;=]*)"
     + _BY_32
 )
+_TELLING = re.compile(rb"warp|lanes|mask")
 _LAST_WARP = rb"\bif\s*\(\s*(?:threadIdx\.x|tid)\s*<\s*32\Z"
 
 
@@ -42,9 +46,6 @@ def warp_size(file: CppFile) -> Iterator[Finding]:
     __device__ float pair_sum(float v) { return v + __shfl_xor_sync(0xffffffff, v, 16); }
     ```
     """
-    from ._known import MUSA, ROCM
-    from ._survey import survey
-
     calls = [word for word in file.find(_WARP_CALLS.split()) if file.after(word.end).text == b"("]
     yield from _mixed_with_halves(file, calls)
     lines = set()
@@ -62,15 +63,10 @@ def _takes_mask(word: Word) -> bool:
 
 def _is_chosen(file: CppFile, word: Word) -> bool:
     """Whether `word` is in one vendor's own arm, and not in an `#else` that MUSA merely shares with CUDA."""
-    from ._arms import is_by_hand, reach
-
     return is_by_hand(file, word.start) and not reach(file, word.start).kept
 
 
 def _mixed_with_halves(file: CppFile, calls: list[Word]) -> Iterator[Finding]:
-    from ._known import ROCM
-    from ._survey import survey
-
     found = survey(file)
     if not any(_takes_mask(word) and ROCM in found.live(word.start) for word in calls):
         return
@@ -83,9 +79,6 @@ def _mixed_with_halves(file: CppFile, calls: list[Word]) -> Iterator[Finding]:
 
 
 def _calls(file: CppFile, calls: list[Word]) -> Iterator[tuple[Word, str]]:
-    from ._known import ROCM
-    from ._survey import survey
-
     for word in calls:
         if _takes_mask(word) and ROCM in survey(file).live(word.start):
             yield (
@@ -99,13 +92,14 @@ def _calls(file: CppFile, calls: list[Word]) -> Iterator[tuple[Word, str]]:
 
 
 def _numbers(file: CppFile, has_calls: bool) -> Iterator[tuple[Word, str]]:
-    from ._survey import survey
-
     found = survey(file)
     if not (found.has_device_code or has_calls or b"WARP" in file.code or b"arpSize" in file.code):
         return
     for word in file.find((*_NUMBERS, *_MASKS)):
         head = file.code[max(word.start - 80, 0) : word.start].rpartition(b"\n")[2]
+        # Most numbers follow neither an operator nor a word of the patterns, which are slow to fail.
+        if not head.rstrip().endswith((b"%", b"/", b"&", b">", b"<")) and not _TELLING.search(head.lower()):
+            continue
         if word.text in _MASKS:
             signs = [(_NAMES_MASK + _SET_TO, head)]
         else:
