@@ -1,6 +1,6 @@
 """The prefilter: which rules can have anything to say about a file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 from .declare import Rule
@@ -51,10 +51,8 @@ class Prefilter:
         self._seen |= words
 
 
-@lru_cache(maxsize=8)
-def prefilter_for(rules: tuple[Rule, ...]) -> Prefilter:
-    """One for each set of rules, so that it learns from file to file."""
-    return Prefilter(rules)
+prefilter_for: Callable[[tuple[Rule, ...]], Prefilter] = lru_cache(maxsize=8)(Prefilter)
+"""One for each set of rules, so that it learns from file to file."""
 
 
 def _core(trigger: bytes) -> bytes:
