@@ -51,8 +51,8 @@ class Prefilter:
         self._seen |= words
 
 
-prefilter_for: Callable[[tuple[Rule, ...]], Prefilter] = lru_cache(maxsize=8)(Prefilter)
-"""One for each set of rules, so that it learns from file to file."""
+prefilter_for: Callable[..., Prefilter] = lru_cache(maxsize=8)(Prefilter)
+"""One for each tuple of rules, so that it learns from file to file."""
 
 
 def _core(trigger: bytes) -> bytes:
