@@ -23,6 +23,17 @@ REACHES_TORCH = {
     "suffix": 'x.to(f"«cuda→{prt.DEVICE_TYPE}»{suffix}")',
     "overwritten global": "device = CUDA!\nexec(overrides)\nhalf = CUDA! in «device→prt.translate(device)»",
     "printed too": 'where = CUDA!\nprint(f"on {where}")\nx.to(where)',
+    "an attribute that another class has too": """
+        import xgboost
+        class Trainer:
+            def __init__(self):
+                self.device = CUDA!
+            def step(self, x):
+                return x.to(self.device)
+        class Booster:
+            def fit(self):
+                return xgboost.XGBClassifier(device=self.device)
+        """,
     "attribute": """
         class Trainer:
             def __init__(self, where=CUDA!):

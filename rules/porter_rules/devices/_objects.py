@@ -26,6 +26,9 @@ class Class(NamedTuple):
     node: ast.ClassDef
 
 
+_ByClass = dict[Class | None, list[ast.Attribute]]
+
+
 class Callee(NamedTuple):
     """One of the project's functions, or a class whose fields are its parameters."""
 
@@ -201,19 +204,28 @@ class Objects(Modules):
     @remembered
     def loads(self, file: PythonFile, name: str, owner: Class | None) -> Iterable[tuple[PythonFile, ast.Attribute]]:
         """The reads of attribute `name` of a class's instances, or with no class, of parsed arguments or settings."""
-        for home in (file, *self.readers(file, name, foreign_only=names_device(name))):
-            for node in attributes(home, name, ast.Load):
-                if self._may_hold(home, node.value, owner):
-                    yield home, node
-
-    def _may_hold(self, file: PythonFile, node: ast.expr, owner: Class | None) -> bool:
         # Every tensor has a `device`, so the attribute's name alone proves nothing.
-        known = self.class_of(file, node) if owner else None
-        if owner and known:
-            return owner in self.lineage(known) or known in self.lineage(owner)
-        if owner and not _has_fields(owner) and not names_settings(owner.node.name):
-            return False
-        return names_settings(identifier(node))
+        may_be_settings = not owner or _has_fields(owner) or names_settings(owner.node.name)
+        for home in (file, *self.readers(file, name, foreign_only=names_device(name))):
+            found = attributes(home, name, ast.Load)
+            if owner:
+                exact, derived = self._loads_by_class(home, name)
+                inherited = (node for base in self.lineage(owner)[1:] for node in exact.get(base, ()))
+                yield from ((home, node) for node in (*derived.get(owner, ()), *inherited))
+                found = exact.get(None, []) if may_be_settings else []
+            yield from ((home, node) for node in found if names_settings(identifier(node.value)))
+
+    @remembered
+    def _loads_by_class(self, file: PythonFile, name: str) -> tuple[_ByClass, _ByClass]:
+        """The reads of attribute `name` under their object's class, and under each class of its lineage."""
+        exact: _ByClass = {}
+        derived: _ByClass = {}
+        for node in attributes(file, name, ast.Load):
+            known = self.class_of(file, node.value)
+            exact.setdefault(known, []).append(node)
+            for ancestor in self.lineage(known) if known else ():
+                derived.setdefault(ancestor, []).append(node)
+        return exact, derived
 
     def _makers(self, file: PythonFile, node: ast.expr) -> list[tuple[PythonFile, ast.expr]]:
         """The expressions one step nearer to where an object comes from."""

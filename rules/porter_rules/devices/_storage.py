@@ -10,7 +10,7 @@ from porter.rule import PythonFile
 from ._facts import ENTRY, ITEM, KEY, Fact, Kind, Lead, Step, Stored, Value, has_labels, key_of
 from ._libraries import names_device
 from ._modules import remembered
-from ._objects import Class, Function, Objects, attributes, name_of
+from ._objects import Class, Function, Objects, attributes, class_around, is_self, name_of
 from ._options import read_option
 
 
@@ -37,8 +37,9 @@ def reads(objects: Objects, stored: Value) -> Iterable[Lead]:
             yield Fact(Kind.NAMED)
     elif isinstance(target, ast.Attribute):
         yield from _attribute(objects, stored, name, objects.class_of(file, target.value))
-        spelt = file.text(target)
-        yield from (stored.at(node) for node in attributes(file, name, ast.Load) if file.text(node) == spelt)
+        # Another class's `self` is another object.
+        spelt, within = file.text(target), class_around(file, target) if is_self(target.value) else None
+        yield from (stored.at(node) for node in attributes(file, name, ast.Load, within) if file.text(node) == spelt)
     elif isinstance(target, Function):
         yield from _returned(objects, stored, target)
     elif isinstance(target, ast.Name | ast.arg):

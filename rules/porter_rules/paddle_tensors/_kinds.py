@@ -6,6 +6,7 @@ import ast
 import enum
 import re
 import sys
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -114,6 +115,7 @@ class Kinds:
     def __init__(self, file: PythonFile) -> None:
         self._file = file
         self._known: dict[object, Kind] = {}
+        self._ordered: dict[tuple[int, int], tuple[list[Binding], list[int], set[ast.AST]]] = {}
         self._depth = 0
 
     def of(self, node: ast.expr) -> Kind:
@@ -180,12 +182,15 @@ class Kinds:
     def _latest(self, use: ast.Name, bindings: list[Binding]) -> Binding | None:
         """The plain assignment that surely is the last to run before `use`, if there is one."""
         file, scope = self._file, self._file.scope(use)
-        if any(binding.scope is not scope for binding in bindings):
-            return None
-        at = file.span(file.statement(use))[0]
-        latest = max(
-            (one for one in bindings if file.span(one.node)[0] < at), key=lambda one: file.span(one.node), default=None
-        )
+        # `bindings` is all of the name's, or those less its `+=`.
+        key = id(file.bindings(use)), len(bindings)
+        if key not in self._ordered:
+            in_order = sorted(bindings, key=lambda one: file.span(one.node))
+            starts = [file.span(one.node)[0] for one in in_order]
+            self._ordered[key] = in_order, starts, {one.scope for one in bindings}
+        in_order, starts, scopes = self._ordered[key]
+        before = bisect_left(starts, file.span(file.statement(use))[0])
+        latest = in_order[before - 1] if before and scopes == {scope} else None
         if latest is None or not isinstance(latest.node, ast.Name):
             return None
         assignment = file.statement(latest.node)
@@ -197,7 +202,7 @@ class Kinds:
         )
         for outer in file.ancestors(use):
             start, end = file.span(outer) if isinstance(outer, ast.For | ast.AsyncFor | ast.While) else (0, 0)
-            if any(start <= file.span(one.node)[0] < end for one in bindings):
+            if bisect_left(starts, start) < bisect_left(starts, end):
                 return None
             if outer in block:
                 return latest
