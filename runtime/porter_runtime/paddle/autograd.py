@@ -268,10 +268,16 @@ def grad(
     create_graph: bool = False,
     only_inputs: bool = True,
     allow_unused: bool | None = None,
-    *,
+    is_grads_batched: bool = False,
     materialize_grads: bool = False,
 ) -> tuple[Tensor, ...]:
     outputs, inputs, grad_outputs = _listed(outputs), _listed(inputs), _listed(grad_outputs)
+    if is_grads_batched:
+        rows = [
+            grad(outputs, inputs, seeds, True, create_graph, True, allow_unused, False, materialize_grads)
+            for seeds in zip(*grad_outputs, strict=True)
+        ]
+        return tuple(None if column[0] is None else paddle.stack(column) for column in zip(*rows, strict=True))
     _require_scalars(outputs, grad_outputs)
     unused = bool(allow_unused or materialize_grads)
     grads = paddle.grad(outputs, inputs, grad_outputs, retain_graph, create_graph, allow_unused=unused)

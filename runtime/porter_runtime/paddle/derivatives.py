@@ -12,30 +12,41 @@ from .autograd import Variable, enable_grad, grad
 __all__ = ["hessian", "jacobian", "jvp", "vjp"]
 
 
-def jacobian(func: Callable[..., Any], inputs: Any, create_graph: bool = False, *, vectorize: bool = False) -> Any:
-    leaves = _leaves(inputs, create_graph)
+def blocks(output: Any, leaves: list[Any], create_graph: bool, strict: bool = False) -> list[Any]:
+    """The Jacobian of `output` by each of `leaves`. With `strict`, it must depend on them all."""
+    if strict and output.stop_gradient:
+        raise RuntimeError("An output of the function does not require gradients, which strict=True forbids.")
+    if output.stop_gradient or 0 in output.shape:
+        return [paddle.zeros([*output.shape, *leaf.shape], leaf.dtype, device=leaf.place) for leaf in leaves]
+    rows = [
+        grad(element, leaves, None, True, create_graph, allow_unused=True, materialize_grads=not strict)
+        for element in output.reshape([-1])
+    ]
+    if strict and any(one is None or (create_graph and one.stop_gradient) for one in rows[0]):
+        raise RuntimeError("An output or its Jacobian is independent of an input, which strict=True forbids.")
+    return [paddle.stack(block).reshape([*output.shape, *block[0].shape]) for block in zip(*rows, strict=True)]
 
+
+def jacobian(
+    func: Callable[..., Any], inputs: Any, create_graph: bool = False, strict: bool = False, vectorize: bool = False
+) -> Any:
     def of(output: Any) -> Any:
-        rows = [
-            [paddle.zeros_like(leaf) for leaf in leaves]
-            if element.stop_gradient
-            else grad(element, leaves, retain_graph=True, create_graph=create_graph, materialize_grads=True)
-            for element in output.reshape([-1])
-        ]
-        blocks = [paddle.stack(block).reshape([*output.shape, *block[0].shape]) for block in zip(*rows, strict=True)]
-        return tuple(blocks) if isinstance(inputs, tuple) else blocks[0]
+        return _shaped_as(inputs, blocks(output, leaves, create_graph, strict), create_graph)
 
     with enable_grad():
+        leaves = _leaves(inputs, create_graph)
         outputs = func(*leaves)
         return tuple(map(of, outputs)) if isinstance(outputs, tuple) else of(outputs)
 
 
-def hessian(func: Callable[..., Any], inputs: Any, create_graph: bool = False, *, vectorize: bool = False) -> Any:
+def hessian(
+    func: Callable[..., Any], inputs: Any, create_graph: bool = False, strict: bool = False, vectorize: bool = False
+) -> Any:
     def slope(*leaves: Any) -> Any:
         at = leaves if isinstance(inputs, tuple) else leaves[0]
-        return jacobian(lambda *values: func(*values).reshape([]), at, create_graph=True)
+        return jacobian(lambda *values: func(*values).reshape([]), at, create_graph=True, strict=strict)
 
-    return jacobian(slope, inputs, create_graph)
+    return jacobian(slope, inputs, create_graph, strict)
 
 
 def _tupled(value: Any) -> tuple[Any, ...]:

@@ -5,7 +5,7 @@ A provider is `"module"`, or `"module:name other=source"` for some of its names.
 so it must not import torch itself at the top. A later provider wins.
 """
 
-from . import tensors
+from . import distributions, tensors
 
 _GRAD_MODES = "autograd:no_grad enable_grad set_grad_enabled inference_mode"
 _AMP = "amp:custom_bwd custom_fwd"
@@ -64,11 +64,8 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.distributed": ("absent", "distributed", "transfers"),
     **{f"torch.distributed.{name}": ("absent",) for name in ("device_mesh", "tensor", "tensor.parallel")},
     "torch.distributed.distributed_c10d": ("distributed", "transfers"),
-    **{
-        f"torch.distributions{name}": ("distributions",)
-        for name in ("", ".bernoulli", ".categorical", ".distribution", ".independent", ".kl", ".normal", ".uniform")
-    },
-    "torch.func": ("transforms",),
+    **distributions.PROVIDERS,
+    "torch.func": ("func", "transforms"),
     "torch.hub": ("hub",),
     "torch.multiprocessing": ("processes",),
     "torch.nn": (*_LAYERS, "nn.parallel:DataParallel", "nn.parameter"),

@@ -10,12 +10,12 @@ from .tensors.core import moved
 __all__ = ["functional_call", "vmap"]
 
 
-def _mapped(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
+def mapped(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
     """`function` of each leaf of `tree` and its counterparts. A leaf among `others` stands for a whole branch."""
 
     def branch(key: Any) -> Any:
         parts = (other[key] if isinstance(other, dict | list | tuple) else other for other in others)
-        return _mapped(function, tree[key], *parts)
+        return mapped(function, tree[key], *parts)
 
     if isinstance(tree, dict):
         return {key: branch(key) for key in tree}
@@ -38,19 +38,19 @@ def vmap(
 
     def batched(*args: Any, **kwargs: Any) -> Any:
         sizes: set[int] = set()
-        _mapped(lambda value, dim: None if dim is None else sizes.add(value.shape[dim]), args, in_dims)
+        mapped(lambda value, dim: None if dim is None else sizes.add(value.shape[dim]), args, in_dims)
         if len(sizes) != 1 or 0 in sizes:
             raise ValueError(f"vmap: the mapped dimensions must have one size above zero, but have {sorted(sizes)}")
 
         def call(index: int) -> Any:
-            slices = _mapped(lambda value, dim: value if dim is None else moved(value, dim, 0)[index], args, in_dims)
+            slices = mapped(lambda value, dim: value if dim is None else moved(value, dim, 0)[index], args, in_dims)
             return func(*slices, **kwargs)
 
         def stacked(first: Any, dim: int | None, *rest: Any) -> Any:
             return first if dim is None else paddle.stack([first, *rest], dim)
 
         first, *rest = map(call, range(sizes.pop()))
-        return _mapped(stacked, first, out_dims, *rest)
+        return mapped(stacked, first, out_dims, *rest)
 
     return batched
 

@@ -32,6 +32,10 @@ from .registry import FUNCTIONS, METHODS, define, operator
 def matmul(input: Tensor, other: Tensor) -> Tensor:
     if any(isinstance(part, paddle.Tensor) and part.is_sparse() for part in (input, other)):
         input, other = METHODS["to_dense"](input), METHODS["to_dense"](other)
+    if 2 < input.ndim != other.ndim > 2:
+        # Paddle's backward pass fails on batches of different ranks.
+        rank = max(input.ndim, other.ndim)
+        input, other = (part[(None,) * (rank - part.ndim)] if part.ndim < rank else part for part in (input, other))
     return paddle.matmul(input, other)
 
 
