@@ -4,6 +4,7 @@
 
 Needs nvcc, hipcc and torch. A file counts if nvcc compiles it as it stands. It passes on ROCm if hipcc makes a gfx90a
 device object of it, which also type-checks its host code. Nothing is linked or run, and FOLDER is not changed.
+`--files 0` only times the two tools, and needs no compiler.
 """
 
 import argparse
