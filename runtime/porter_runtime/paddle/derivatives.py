@@ -1,7 +1,7 @@
 """`torch.autograd.functional` and `gradcheck`, with one backward pass for each element of the output."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -70,14 +70,28 @@ def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
     return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(inputs, products, create_graph)
 
 
-def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+def pushed(outputs: Sequence[Any], leaves: Sequence[Any], v: Sequence[Any], create_graph: bool) -> list[Any]:
     """A backward pass is linear in its seeds, so its derivative by them is the forward one."""
+    seeds = [Variable(paddle.zeros_like(output), True) for output in outputs]
+    live = [pair for pair in zip(outputs, seeds, strict=True) if not pair[0].stop_gradient]
+    slopes = grad([one for one, _ in live], leaves, [one for _, one in live], None, True, True, True) if live else ()
+    used = [pair for pair in zip(slopes, v, strict=bool(live)) if pair[0] is not None]
+    if not used:
+        return [seed.detach() for seed in seeds]
+    slopes, v = zip(*used, strict=True)
+    # Paddle's division crashes the process unless the derivatives by the leaves are asked for too.
+    products = grad(slopes, [*seeds, *leaves], v, create_graph=create_graph, materialize_grads=True)
+    return list(products[: len(seeds)])
+
+
+def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
     with enable_grad():
         leaves = _leaves(inputs, create_graph)
         outputs = func(*leaves)
-        seeds = [Variable(paddle.zeros_like(output), True) for output in _tupled(outputs)]
-        slopes = grad(outputs, leaves, seeds, create_graph=True)
-        products = grad(slopes, seeds, v, create_graph=create_graph, materialize_grads=True)
+        if v is None and any(math.prod(leaf.shape) != 1 for leaf in leaves):
+            raise RuntimeError("The vector v can only be None if the input is a single Tensor with a single element.")
+        directions = [paddle.ones_like(leaves[0])] if v is None else _tupled(v)
+        products = pushed(_tupled(outputs), leaves, directions, create_graph)
     return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(outputs, products, create_graph)
 
 

@@ -96,14 +96,14 @@ class _Trace:
         results = (*results, *self.released(self._aux))
         return results if len(results) > 1 else results[0]
 
-    def pulled(self, outputs: Sequence[Any], seeds: Sequence[Any], create_graph: bool = False) -> Sequence[Any]:
+    def pulled(self, outputs: Sequence[Any], seeds: Sequence[Any]) -> Sequence[Any]:
         if [list(one.shape) for one in outputs] != [list(one.shape) for one in seeds]:
             raise RuntimeError("the cotangents must have the structure and shapes of the outputs")
         pairs = [pair for pair in zip(outputs, seeds, strict=True) if needs_grad(pair[0])]
         if not pairs:
             return [paddle.zeros_like(one) for one in self.inputs]
         outputs, seeds = zip(*pairs, strict=True)
-        keep = create_graph or (paddle.is_grad_enabled() and (self.nested or any(map(needs_grad, seeds))))
+        keep = paddle.is_grad_enabled() and (self.nested or any(map(needs_grad, seeds)))
         return self._noted(autograd.grad(outputs, self.inputs, seeds, True, keep, materialize_grads=True), seeds)
 
 
@@ -159,14 +159,12 @@ def jvp(func: Function, primals: Any, tangents: Any, *, strict: bool = False, ha
     if [one.shape for one in directions] != [one.shape for one in trace.inputs]:
         raise RuntimeError("the tangents must have the structure and shapes of the primals")
     slopes: Sequence[Any]
-    if trace.nested or trace.differentiates:
+    if trace.nested or trace.differentiates or any(map(needs_grad, directions)):
         # The way below would need third derivatives, which Paddle mostly lacks.
         slopes = [sum(map(_contracted, trace.blocks(output), directions)) for output in trace.outputs]
     else:
-        # A backward pass is linear in its seeds, so its derivative by them is the forward one.
-        zeros = tuple(paddle.zeros_like(one) for one in trace.outputs)
-        linear = _Trace(lambda *seeds: list(trace.pulled(trace.outputs, seeds, create_graph=True)), zeros, False)
-        slopes = linear.pulled(linear.outputs, directions)
+        with enable_grad():
+            slopes = derivatives.pushed(trace.outputs, trace.inputs, directions, create_graph=False)
     return trace.with_aux(trace.released(trace.output), _rebuilt(trace.output, slopes))
 
 

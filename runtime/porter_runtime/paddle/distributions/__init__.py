@@ -17,7 +17,8 @@ _FAMILIES = {
     """,
     "transformed": """
         gumbel:Gumbel half_cauchy:HalfCauchy half_normal:HalfNormal inverse_gamma:InverseGamma log_normal:LogNormal
-        pareto:Pareto relaxed_bernoulli:RelaxedBernoulli relaxed_categorical:RelaxedOneHotCategorical
+        kumaraswamy:Kumaraswamy logistic_normal:LogisticNormal pareto:Pareto
+        relaxed_bernoulli:RelaxedBernoulli relaxed_categorical:RelaxedOneHotCategorical
         transformed_distribution:TransformedDistribution weibull:Weibull
     """,
     "kl": "kl:kl_divergence,register_kl",

@@ -12,7 +12,7 @@ from . import constraints
 from .base import Distribution, Independent, delegated
 from .continuous import Cauchy, Exponential, Normal, Uniform
 from .discrete import Bernoulli, Categorical
-from .gammas import Gamma
+from .gammas import Beta, Gamma, log_beta
 from .transforms import (
     AbsTransform,
     AffineTransform,
@@ -20,6 +20,7 @@ from .transforms import (
     ExpTransform,
     PowerTransform,
     SigmoidTransform,
+    StickBreakingTransform,
     Transform,
 )
 from .utils import (
@@ -100,6 +101,34 @@ class LogNormal(TransformedDistribution):
 
     def entropy(self) -> Tensor:
         return self.base_dist.entropy() + self.loc
+
+
+class LogisticNormal(TransformedDistribution):
+    arg_constraints = Normal.arg_constraints
+    loc, scale = (delegated("_normal", name) for name in ("loc", "scale"))
+    _normal = delegated("base_dist", "base_dist")
+
+    def __init__(self, loc: Any, scale: Any, validate_args: bool | None = None) -> None:
+        base = Normal(loc, scale, validate_args)
+        super().__init__(base if base.batch_shape else base.expand([1]), StickBreakingTransform(), validate_args)
+
+
+class Kumaraswamy(TransformedDistribution):
+    arg_constraints, support = Beta.arg_constraints, constraints.unit_interval
+    mean = property(lambda self: self._moment(1))
+    variance = property(lambda self: self._moment(2) - self.mean.square())
+
+    def __init__(self, concentration1: Any, concentration0: Any, validate_args: bool | None = None) -> None:
+        a, b = self.concentration1, self.concentration0 = parameters(concentration1, concentration0)
+        steps = [PowerTransform(1 / b), AffineTransform(1, -1), PowerTransform(1 / a)]
+        super().__init__(Uniform(ops.zeros_like(a), 1, validate_args), steps, validate_args)
+
+    def _moment(self, order: int) -> Tensor:
+        return self.concentration0 * ops.exp(log_beta(1 + order / self.concentration1, self.concentration0))
+
+    def entropy(self) -> Tensor:
+        a, b = self.concentration1, self.concentration0
+        return 1 - 1 / b + (1 - 1 / a) * (ops.digamma(b + 1) + EULER) - (a * b).log()
 
 
 class _Folded(TransformedDistribution):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from ..tensors.core import Tensor
+from ..tensors.core import Tensor, cast, counting
 from . import constraints
 from .base import delegated
 from .utils import (
@@ -21,7 +21,7 @@ from .utils import (
 
 __all__ = """
 AbsTransform AffineTransform ComposeTransform ExpTransform IndependentTransform PowerTransform SigmoidTransform
-SoftmaxTransform SoftplusTransform TanhTransform Transform identity_transform
+SoftmaxTransform SoftplusTransform StickBreakingTransform TanhTransform Transform identity_transform
 """.split()
 
 
@@ -310,3 +310,31 @@ class SoftmaxTransform(_Builtin):
 
     def _inverse(self, y: Tensor) -> Tensor:
         return ops.log(y)
+
+
+class StickBreakingTransform(_Builtin):
+    """Each number takes its share of what is left of a unit stick. Zeros give equal pieces."""
+
+    domain, codomain, bijective = constraints.real_vector, constraints.simplex, True
+
+    def _offsets(self, like: Tensor, size: int) -> Tensor:
+        return cast(size - counting(like, size), like.dtype).log()
+
+    def _call(self, x: Tensor) -> Tensor:
+        x = x - self._offsets(x, x.shape[-1])
+        zero = ops.zeros_like(x[..., :1])
+        return ops.exp(-ops.cat([softplus(-x), zero], -1) - ops.cat([zero, ops.cumsum(softplus(x), -1)], -1))
+
+    def _inverse(self, y: Tensor) -> Tensor:
+        pieces = y[..., :-1]
+        left = ops.clamp(1 - ops.cumsum(pieces, -1), min=paddle.finfo(y.dtype).tiny)
+        return (pieces / left).log() + self._offsets(y, pieces.shape[-1])
+
+    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
+        return (y[..., :-1].log() - softplus(x - self._offsets(x, x.shape[-1]))).sum(-1)
+
+    def forward_shape(self, shape: Shape) -> Shape:
+        return (*shape[:-1], shape[-1] + 1)
+
+    def inverse_shape(self, shape: Shape) -> Shape:
+        return (*shape[:-1], shape[-1] - 1)

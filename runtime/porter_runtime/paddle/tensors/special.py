@@ -70,7 +70,11 @@ def _upper_gamma(a: Tensor, x: Tensor) -> Tensor:
 def _digamma(x: Tensor) -> Tensor:
     # Paddle's gradient is wrong below zero.
     value = choose(same(x, 0), -1 / x.detach(), paddle.digamma(x.detach()))
-    return with_slope(value, x, paddle.polygamma(x.detach(), 1)) if tracks_gradient(x) else value
+    if not tracks_gradient(x):
+        return value
+    # A constant slope would make the second derivative zero. With half of it live, that is right or refused.
+    slope = paddle.polygamma(choose(x > 0, x, 1), 1)
+    return with_slope(value, x, paddle.polygamma(x.detach(), 1) + (slope - slope.detach()) / 2)
 
 
 _unary("digamma special.digamma special.psi", _digamma)
