@@ -9,7 +9,7 @@ import paddle
 
 from .autograd import Variable, enable_grad, grad
 
-__all__ = ["hessian", "jacobian", "jvp", "vjp"]
+__all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
 
 def blocks(output: Any, leaves: list[Any], create_graph: bool, strict: bool = False) -> list[Any]:
@@ -70,6 +70,13 @@ def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
     return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(inputs, products, create_graph)
 
 
+def _directions(leaves: list[Any], v: Any) -> tuple[Any, ...]:
+    directions = (paddle.ones_like(leaves[0]),) if v is None and math.prod(leaves[0].shape) == 1 else _tupled(v)
+    if [getattr(one, "shape", None) for one in directions] != [leaf.shape for leaf in leaves]:
+        raise RuntimeError("v must have the shapes of the inputs, and can be None only for a single element")
+    return directions
+
+
 def pushed(outputs: Sequence[Any], leaves: Sequence[Any], v: Sequence[Any], create_graph: bool) -> list[Any]:
     """A backward pass is linear in its seeds, so its derivative by them is the forward one."""
     seeds = [Variable(paddle.zeros_like(output), True) for output in outputs]
@@ -88,11 +95,24 @@ def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
     with enable_grad():
         leaves = _leaves(inputs, create_graph)
         outputs = func(*leaves)
-        if v is None and any(math.prod(leaf.shape) != 1 for leaf in leaves):
-            raise RuntimeError("The vector v can only be None if the input is a single Tensor with a single element.")
-        directions = [paddle.ones_like(leaves[0])] if v is None else _tupled(v)
+        directions = _directions(leaves, v)
         products = pushed(_tupled(outputs), leaves, directions, create_graph)
     return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(outputs, products, create_graph)
+
+
+def vhp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+    with enable_grad():
+        leaves = _leaves(inputs, create_graph)
+        output = func(*leaves)
+        slopes = grad(output, leaves, create_graph=True, materialize_grads=True)
+        directions = _directions(leaves, v)
+        along: Any = sum((slope * direction).sum() for slope, direction in zip(slopes, directions, strict=True))
+        products = blocks(along, leaves, create_graph)
+    return _shaped_as(output, [output], create_graph), _shaped_as(inputs, products, create_graph)
+
+
+hvp = vhp
+"""A Hessian is symmetric."""
 
 
 def gradcheck(

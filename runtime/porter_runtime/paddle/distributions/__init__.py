@@ -22,6 +22,7 @@ _FAMILIES = {
         transformed_distribution:TransformedDistribution weibull:Weibull
     """,
     "kl": "kl:kl_divergence,register_kl",
+    "registry": "constraint_registry:biject_to,transform_to",
 }
 _EXPORTED = {"transforms": "distributions.transforms"} | {
     module: f"distributions.{family}:{names.replace(',', ' ')}"
