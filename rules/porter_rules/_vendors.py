@@ -12,7 +12,6 @@ A ported CUDA test is true on every accelerator, so it would take the work of th
 from __future__ import annotations
 
 import ast
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,6 +32,8 @@ if TYPE_CHECKING:
 
 _EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
 _Located = ast.expr | ast.stmt | ast.pattern
+_RIVALS = frozenset(map(str.encode, RIVAL_WORDS))
+_LOWER_WORDS = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256)).lower()
 
 
 class Fork(NamedTuple):
@@ -71,11 +72,7 @@ def besides(file: PythonFile, node: ast.AST) -> list[str]:
 
 def survey(file: PythonFile) -> Survey | None:
     """The file's survey, for `file.memo`. None for a file that names no other vendor, as few do."""
-    text = file.data.lower()
-    for word in map(str.encode, RIVAL_WORDS):
-        if word in text and re.search(rb"%s(?<![a-z]%s)(?![a-z])" % (word, word), text):
-            return Survey(file.tree)
-    return None
+    return None if _RIVALS.isdisjoint(file.data.translate(_LOWER_WORDS).split()) else Survey(file.tree)
 
 
 class Survey:
