@@ -26,7 +26,7 @@ def ported(tmp_path_factory):
 # TorchScript has streams for CUDA alone, and Dynamo for a plug-in only if that registers its own.
 NOT_ON_THE_CPU = ["test_streams_in_torchscript"]
 NOT_ON_A_PLUG_IN = [*NOT_ON_THE_CPU, "test_streams_in_a_full_graph"]
-# In a CUDA build of torch, which no real plug-in runs on, the stand-in's pinned tensors do not say that they are.
+# In a CUDA build of torch, the stand-in's pinned tensors do not say that they are.
 if Path(find_spec("torch").origin).with_name("lib").joinpath("libtorch_cuda.so").exists():
     NOT_ON_A_PLUG_IN.append("test_pinned_memory")
 
