@@ -11,7 +11,7 @@ from .core.findings import REMOVED, Edit, Finding, Generated, Safety, Site
 from .core.options import Diagnostic, Options
 from .core.profile import Framework, Profile
 from .core.project import Project
-from .core.rules import Rule
+from .core.rules import OBSERVED, Rule
 from .core.source import SourceFile
 from .engine.passes import port_embedded
 from .languages import manifests, scripts
@@ -23,6 +23,7 @@ from .languages.python.file import PythonFile
 from .languages.python.scopes import Binding
 
 __all__ = [
+    "OBSERVED",
     "REMOVED",
     "Arm",
     "Binding",

@@ -39,6 +39,7 @@ def parser(only: str = "") -> argparse.ArgumentParser:
         return top
 
     _add_run(command("run", "launch:run", "run a program, and port it and its dependencies as they are imported"))
+    _add_verify(command("verify", "verify:verify", "run a program, and check that it is on the GPU and right"))
 
     report = command("report", "report:report", "size up a port for each target, in HTML or Markdown")
     report.add_argument("paths", nargs="*", metavar="PATH", help="files and folders (default: .)")
@@ -90,6 +91,24 @@ def _add_run(command: argparse.ArgumentParser) -> None:
     add("--no-plugins", action="store_true", help="load no rules but Porter's own")
     add("-m", dest="module", nargs=argparse.REMAINDER, help="run a module, as `python -m` does")
     add("program", nargs=argparse.REMAINDER, metavar="SCRIPT|COMMAND ...", help="what to run, with its arguments")
+
+
+def _add_verify(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--steps", type=_count, metavar="N", help="stop the program after N optimizer steps")
+    add(
+        "--checks",
+        type=lambda text: 0 if text == "all" else _count(text),
+        metavar="N|all",
+        help="how often to check each site, for each shape and dtype (default: 3)",
+    )
+    add("--reproduce", metavar="DIR", help="write a script for each bad operator, which runs without the project")
+    traces = command.add_mutually_exclusive_group()
+    traces.add_argument("--record", metavar="FILE", help="write fingerprints of the program's values")
+    traces.add_argument("--against", metavar="FILE", help="name the first value that diverges from a recording")
+    add("--trace", action="extend", type=_names, metavar="PACKAGES", help="also record within these installed ones")
+    add("--format", choices=FORMATS, help="how to print findings (default: full on a terminal, else concise)")
+    _add_run(command)
 
 
 def _add_dependencies(command: argparse.ArgumentParser) -> None:

@@ -16,7 +16,7 @@ from .arguments import overrides
 
 def run(arguments: Namespace) -> int:
     """Become the program, so that its streams, signals and exit status are its own."""
-    command, folder = _command(arguments)
+    command, folder = command_of(arguments)
     variables = environment(folder, overrides(arguments), plugins=not arguments.no_plugins)
     if not variables and find_spec(framework := profile().framework.name) is None:
         print(
@@ -35,7 +35,7 @@ def run(arguments: Namespace) -> int:
     os.execve(command[0], command, os.environ | variables)
 
 
-def _command(arguments: Namespace) -> tuple[list[str], str]:
+def command_of(arguments: Namespace) -> tuple[list[str], str]:
     """The command, and the folder whose settings hold."""
     if arguments.module:
         # argparse ends the module's share at a `--`.

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 from .findings import Safety
 
+OBSERVED = "run"
+"""The language of the rules that read no file, and word what `porter verify` observed."""
+
 
 class Rule(NamedTuple):
     """A rule's declaration and its function."""

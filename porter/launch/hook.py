@@ -11,6 +11,7 @@ import json
 import os
 import runpy
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import spec_from_file_location
@@ -24,6 +25,7 @@ VARIABLE = "PORTER_RUN"
 _RUNTIME = "porter_runtime"
 _PYTEST = "_pytest.assertion.rewrite"
 _INSTALLED = ("site-packages", "dist-packages")
+_STANDARD = os.path.join(os.path.dirname(os.__file__), "")
 _MOST_BLOCKERS = 20
 
 _hook: Hook | None = None
@@ -35,6 +37,16 @@ def install() -> Hook | None:
     if _hook is None and VARIABLE in os.environ:
         _hook = Hook(json.loads(os.environ[VARIABLE]))
     return _hook
+
+
+def is_installed(path: str) -> bool:
+    """Whether a file belongs to an installed package."""
+    return any(folder in path for folder in _INSTALLED)
+
+
+def is_standard(path: str) -> bool:
+    """Whether a file belongs to Python's own library."""
+    return path.startswith(_STANDARD) and not is_installed(path)
 
 
 def serve_pytest(module: Any) -> None:
@@ -68,7 +80,8 @@ class Hook:
         self._ports = Ports(plan)
         self._skipped = frozenset(plan["skip"])
         self._never = frozenset(plan["never"])
-        self._standard = os.path.join(os.path.dirname(os.__file__), "")
+        self.rewrite: Callable[[str, str, Port | None], Port | None] = lambda name, path, port: port
+        """Has the last word on each module."""
         self._blockers: dict[str, None] = {}
         self._has_failed = False
         sys.meta_path.insert(0, self)
@@ -80,13 +93,13 @@ class Hook:
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """Ported code gets the runtime that came with the rules, whether or not one is installed."""
-        if name != _RUNTIME:
+        if name != _RUNTIME or not self._plan["is_needed"]:
             return None
         return spec_from_file_location(name, os.path.join(self._plan["runtime"], "__init__.py"))
 
     def port(self, name: str, path: str) -> Port | None:
         """The port of a module. None if it is to load as it is."""
-        return self._ready(path, self._ports.of(path) if self._wants(name, path) else None)
+        return self.rewrite(name, path, self._ready(path, self._ports.of(path) if self._wants(name, path) else None))
 
     def source_port(self, source: str) -> Port | None:
         """The port of a notebook's cell."""
@@ -112,13 +125,12 @@ class Hook:
     def _wants(self, name: str, path: str) -> bool:
         parts = name.split(".")
         names = {".".join(parts[: count + 1]) for count in range(len(parts))}
-        is_installed = any(folder in path for folder in _INSTALLED)
-        if not names.isdisjoint(self._skipped) or (path.startswith(self._standard) and not is_installed):
+        if not self._plan["is_needed"] or not names.isdisjoint(self._skipped) or is_standard(path):
             return False
         # What the framework imports for itself runs before the runtime could.
         if getattr(getattr(sys.modules.get(self._plan["framework"]), "__spec__", None), "_initializing", False):
             return False
-        is_own = name == "__main__" or (not is_installed and os.path.abspath(path).startswith(self._plan["root"]))
+        is_own = name == "__main__" or (not is_installed(path) and os.path.abspath(path).startswith(self._plan["root"]))
         # A project's `warp.py` is not the library of that name, though a package of that name may be a copy of it.
         if parts[0] in self._never and not (is_own and os.path.basename(path) == f"{name}.py"):
             return False
@@ -158,7 +170,7 @@ class Hook:
     def _show_blockers(self) -> None:
         if self._blockers and (self._has_failed or hasattr(sys, "last_value")):
             # The module that was loaded last is the likeliest cause, and the project's own are likelier still.
-            lines = sorted(self._blockers, key=lambda line: not any(folder in line for folder in _INSTALLED))[::-1]
+            lines = sorted(self._blockers, key=lambda line: not is_installed(line))[::-1]
             more = [f"and {len(lines) - _MOST_BLOCKERS} more"] * (len(lines) > _MOST_BLOCKERS)
             print(
                 "porter: the modules that were loaded have blockers:",

@@ -37,9 +37,9 @@ def serve(given: dict[str, Any]) -> None:
     warnings.simplefilter("ignore")
     with suppress(EOFError, BrokenPipeError):
         while True:
-            path, source, optimize = marshal.load(sys.stdin.buffer)
+            path, source, optimize, keeps_tree = marshal.load(sys.stdin.buffer)
             try:
-                made = make(path, source, options, optimize)
+                made = make(path, source, options, optimize, keeps_tree)
             except Exception as error:
                 fault = str(error) if isinstance(error, FileError) else f"{type(error).__name__}: {error}"
                 # Python tells of a syntax error itself.
@@ -48,7 +48,7 @@ def serve(given: dict[str, Any]) -> None:
             answers.flush()
 
 
-def make(path: str, source: bytes, options: Options, optimize: int = 0) -> Port:
+def make(path: str, source: bytes, options: Options, optimize: int = 0, keeps_tree: bool = False) -> Port:
     """Port one module on its own, so that its port holds for as long as its bytes do."""
     launcher = import_module(profile().launcher)
     if skips_whole_file(source):
@@ -77,7 +77,7 @@ def make(path: str, source: bytes, options: Options, optimize: int = 0) -> Port:
         made = made._replace(text=wrapped, origins=tuple(range(1, len(source.splitlines()) + 1)))
     is_tests = path == CELL or (b"assert" in source and _TESTS.search(b"%b\n%b" % (os.fsencode(path), source)))
     code = compile(tree, path, "exec", dont_inherit=True, optimize=optimize)
-    return made._replace(code=code, pickled_tree=pickle.dumps(tree) if is_tests else b"")
+    return made._replace(code=code, pickled_tree=pickle.dumps(tree) if is_tests or keeps_tree else b"")
 
 
 def _renumber(tree: ast.Module, before: list[bytes], after: list[bytes]) -> tuple[int, ...]:

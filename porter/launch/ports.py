@@ -34,7 +34,7 @@ class Port(NamedTuple):
     origins: tuple[int, ...] = ()
     """For each line of the text, the line of the file that it comes from."""
     pickled_tree: bytes = b""
-    """Only for a cell, and for a file of tests, whose assertions pytest will rewrite."""
+    """Only where it is changed again: in a cell, in a file of tests by pytest, and by `porter verify`."""
     blockers: tuple[str, ...] = ()
     fault: str = ""
 
@@ -67,7 +67,8 @@ class Ports:
                 return None
         if not any(word in source for word in self._words):
             return None
-        key = f"run {sys.implementation.cache_tag} {sys.flags.optimize} {self._plan['options']['target']} {path}"
+        target, keeps_trees = self._plan["options"]["target"], self._plan["keeps_trees"]
+        key = f"run {sys.implementation.cache_tag} {sys.flags.optimize} {target} {keeps_trees} {path}"
         stamp = store.digest(self._plan["stamp"].encode() + source).encode()
         kept = store.load_bytes(key)
         if kept.startswith(stamp):
@@ -113,7 +114,7 @@ class Ports:
             self._worker = Popen([*command, json.dumps(self._plan)], stdin=PIPE, stdout=PIPE, start_new_session=True)
             atexit.register(self._end_worker)
         assert self._worker.stdin and self._worker.stdout
-        marshal.dump((path, source, sys.flags.optimize), self._worker.stdin)
+        marshal.dump((path, source, sys.flags.optimize, self._plan["keeps_trees"]), self._worker.stdin)
         self._worker.stdin.flush()
         return Port(*marshal.load(self._worker.stdout))
 

@@ -12,15 +12,20 @@ from ..core.bundled import runtime_module
 from ..core.files.paths import nearest
 from ..core.options import Options
 from ..core.profile import BUILT_IN, profile
-from ..run.settings import SettingsFinder
+from ..run.settings import Settings, SettingsFinder
 from .hook import VARIABLE
 
 
 def environment(folder: str, overrides: Mapping[str, Any], *, plugins: bool = True) -> dict[str, str]:
     """Empty where the program needs no port."""
-    settings = SettingsFinder(overrides, plugins=plugins).at(folder)
+    return variables(folder, SettingsFinder(overrides, plugins=plugins).at(folder))
+
+
+def variables(folder: str, settings: Settings, *, watched: bool = False, keeps_trees: bool = False) -> dict[str, str]:
+    """A program that is `watched` gets the hook even if that ports nothing. `keeps_trees` is for `Hook.rewrite`."""
     launcher = import_module(profile().launcher)
-    if not launcher.is_needed(settings.options.target, runtime_module("backends")):
+    is_needed = launcher.is_needed(settings.options.target, runtime_module("backends"))
+    if not (is_needed or watched):
         return {}
     options = settings.options._replace(
         ignore=(*settings.options.ignore, *launcher.REPLACED_RULES),
@@ -33,6 +38,8 @@ def environment(folder: str, overrides: Mapping[str, Any], *, plugins: bool = Tr
     stamps = [store.source_stamp(package) for package in ("porter", BUILT_IN, *map(_module_of, options.plugins))]
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     plan = {
+        "is_needed": is_needed,
+        "keeps_trees": keeps_trees,
         "options": options._asdict(),
         "stamp": store.digest(ascii((__version__, options, stamps)).encode()),
         "root": nearest(folder, "pyproject.toml", "setup.py", ".git") or folder,

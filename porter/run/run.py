@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from typing import Any
 
 from ..core.errors import FileError
 from ..core.files.paths import is_inside, shown
@@ -41,6 +42,8 @@ class Run:
         self.warnings: list[Problem] = []
         self.unread: list[str] = []
         """The files that speak of what is ported, and that no rule reads."""
+        self.observed: dict[str, Any] = {}
+        """The account that `porter verify` gives besides its findings."""
         self.mode = worker.mode
         self._worker = worker
         self._write = write

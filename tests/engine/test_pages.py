@@ -7,8 +7,9 @@ from porter.testing import assert_examples
 RULES = registry.known_rules(Options())
 
 
-# These need a compiler's output and installed packages, and have tests of their own.
+# These need a compiler's output, installed packages or a running program, and have tests of their own.
 EXEMPT = {"compiler-error", "cuda-dependency"}
+EXEMPT |= {name for name, rule in RULES.items() if rule.family == "verify"}
 
 
 @pytest.mark.parametrize("name", sorted({name for name, rule in RULES.items() if not rule.whole_project} - EXEMPT))

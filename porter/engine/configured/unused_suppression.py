@@ -3,7 +3,7 @@ from collections.abc import Collection, Iterator
 from ...core.filetypes import LANGUAGES
 from ...core.findings import Finding, Safety
 from ...core.profile import profile
-from ...core.rules import Rule
+from ...core.rules import OBSERVED, Rule
 from ...core.source import SourceFile
 from ..suppressions import UNUSED, Suppressions
 
@@ -33,7 +33,7 @@ def unused_suppression(
             if not meant:
                 remedy = "correct it or remove it; `porter rules` lists the names"
                 yield file.report(comment, f"this suppression names `{name}`, which is no rule", remedy)
-            elif all(rule in running or file.language not in rule.languages for rule in meant):
+            elif all(rule in running or {file.language, OBSERVED}.isdisjoint(rule.languages) for rule in meant):
                 yield file.report(comment, f"this suppression hides nothing of `{name}`", "remove the name")
 
 

@@ -13,7 +13,9 @@ def _start() -> None:
     spec = spec_from_file_location("porter", os.path.normpath(os.path.join(here, "..", "..", "__init__.py")))
     if spec and spec.loader and "porter" not in sys.modules:
         spec.loader.exec_module(sys.modules.setdefault("porter", module_from_spec(spec)))
-    import_module("porter.launch.hook").install()
+    hook = import_module("porter.launch.hook").install()
+    if hook and "PORTER_VERIFY" in os.environ:
+        import_module("porter.verify.process").begin(hook)
     own = sys.modules.pop(__name__)
     sys.modules[__name__] = import_module(__name__) if find_spec(__name__) else own
 

@@ -23,6 +23,7 @@ def render(run: Run, rules: Mapping[str, Rule]) -> str:
         "errors": [_problem(problem) for problem in run.errors],
         "warnings": [_problem(problem) for problem in run.warnings],
         "files": run.files,
+        **({"verified": run.observed} if run.observed else {}),
     }
     return json.dumps(document, indent=2) + "\n"
 

@@ -7,7 +7,7 @@ from .._facts.libraries import NOT_PORTED
 from .._facts.targets import BY_NAME
 from .wrapping import HELPERS, wrap
 
-__all__ = ["HELPERS", "NEVER", "REPLACED_RULES", "WORDS", "is_needed", "may_wrap", "needs_rules", "wrap"]
+__all__ = ["HELPERS", "NEVER", "REPLACED_RULES", "WORDS", "is_needed", "may_wrap", "needs_rules", "precision_switches", "wrap"]
 
 NEVER = tuple(sorted(NOT_PORTED))
 WORDS = ("torch", "cuda", ".to(")
@@ -26,6 +26,16 @@ REPLACED_RULES = (
 def is_needed(target: str, backends: Any) -> bool:
     """Whether this machine's GPUs go by another name than CUDA's, or the target has another framework."""
     return bool(BY_NAME[target].framework != "torch" or backends.current().device_type != "cuda")
+
+
+def precision_switches(backends: Any) -> dict[str, dict[str, list[str]]]:
+    """For each device type and kind of product, the settings that allow TF32."""
+    cuda = {
+        "matmul": ["torch.backends.cuda.matmul.allow_tf32", "torch.backends.cuda.matmul.fp32_precision"],
+        "convolution": ["torch.backends.cudnn.allow_tf32", "torch.backends.cudnn.conv.fp32_precision"],
+        "rnn": ["torch.backends.cudnn.allow_tf32", "torch.backends.cudnn.rnn.fp32_precision"],
+    }
+    return {"cuda": cuda, "musa": dict.fromkeys(cuda, ["torch.backends.mudnn.allow_tf32"])}
 
 
 def needs_rules(source: bytes) -> bool:

@@ -1,0 +1,1 @@
+"""Where the operators of a program run, and whether each is right."""

@@ -1,0 +1,176 @@
+"""One Python process of a verified program. Nothing is watched until the program has imported torch."""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from ..launch.hook import Hook
+from .journal import Event, Journal
+from .patching import around
+from .places import Places
+
+VARIABLE = "PORTER_VERIFY"
+
+
+def begin(hook: Hook) -> None:
+    """Follow the plan that the environment holds."""
+    process = Process(json.loads(os.environ[VARIABLE]))
+    if process.plan["traces"]:
+        from .traces.sources import Sources
+
+        sources = Sources(process)
+        hook.rewrite = sources.rewrite
+        _after_import("torch", lambda: _trace(process, sources))
+    else:
+        _after_import("torch", lambda: _check(process))
+
+
+def _trace(process: Process, sources: Any) -> None:
+    from .traces import draws, recorder
+
+    process.start()
+    draws.make_alike(int(os.environ.get("RANK", 0)))
+    sources.send_to(recorder.Recorder(process, sources))
+
+
+def _check(process: Process) -> None:
+    process.start()
+    if process.has_dispatcher:
+        from .operators.watch import Watch
+
+        Watch(process).start()
+
+
+def _after_import(package: str, then: Callable[[], None]) -> None:
+    """By the statement, since on Paddle no finder but the runtime's is asked for torch."""
+    original = builtins.__import__
+    waiting = [then]
+
+    def watched(name: str, *args: Any, **kwargs: Any) -> Any:
+        module = original(name, *args, **kwargs)
+        if waiting and name.partition(".")[0] == package:
+            spec = getattr(sys.modules.get(package), "__spec__", None)
+            if package in sys.modules and not getattr(spec, "_initializing", False):
+                if builtins.__import__ is watched:
+                    builtins.__import__ = original
+                waiting.pop()()
+        return module
+
+    builtins.__import__ = watched
+
+
+class Process:
+    """The plan, the journal, and the count of optimizer steps."""
+
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.plan = plan
+        self.journal = Journal(plan["journals"])
+        self.places = Places(plan["plumbing"])
+        self.steps = 0
+        self.work: dict[tuple[str, int], list[int]] = {}
+        """Calls and elements, for each device and each `Weight` of work."""
+        self.checks: dict[str, int] = {}
+        """How often each operator was checked."""
+        self.before_step: list[Callable[[Any], None]] = []
+        self.after_step: list[Callable[[Any], None]] = []
+        self.at_end: list[Callable[[], None]] = []
+        self.at_fork: list[Callable[[], None]] = []
+        self._steps: WeakKeyDictionary[Any, int] = WeakKeyDictionary()
+        self._rank: int | None = int(os.environ["RANK"]) if os.environ.get("RANK", "").isdecimal() else None
+        self._due = 0.0
+        self._pid = os.getpid()
+
+    def start(self) -> None:
+        """Call this once torch is loaded."""
+        import torch
+
+        self.has_dispatcher = torch.Tensor.__module__ == "torch"
+        """False where another framework stands in for torch."""
+        around(torch.optim.Optimizer, "__init__", self._follow)
+        # That is how multiprocessing ends a forked process.
+        around(os, "_exit", lambda leave, status: (self._end(), leave(status)))
+        atexit.register(self._end)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._forked)
+        self.tell()
+
+    def is_loader(self) -> bool:
+        """Whether this is a worker of a DataLoader, whose business is on the CPU."""
+        data = sys.modules.get("torch.utils.data")
+        return hasattr(data, "get_worker_info") and data.get_worker_info() is not None  # type: ignore[union-attr]
+
+    def is_capturing(self, device_type: str) -> bool:
+        """Whether the GPU's work goes into a graph, so that nothing may be copied from it."""
+        module = getattr(sys.modules["torch"], device_type, None)
+        return device_type != "cpu" and bool(getattr(module, "is_current_stream_capturing", bool)())
+
+    def tell_soon(self) -> None:
+        """`tell`, if that was a while ago. A crash then loses little of the counts."""
+        if time.monotonic() > self._due:
+            self.tell()
+
+    def tell(self, **more: Any) -> None:
+        """Write the counts so far."""
+        self._due = time.monotonic() + 1
+        group = sys.modules.get("torch.distributed")
+        if hasattr(group, "is_initialized") and group.is_initialized():  # type: ignore[union-attr]
+            self._rank = group.get_rank()  # type: ignore[union-attr]
+        children = sys.modules.get("multiprocessing")
+        state: Event = {
+            "rank": self._rank,
+            "is_child": os.getpid() != self._pid or bool(children and children.parent_process()),
+            "has_dispatcher": self.has_dispatcher,
+            "steps": self.steps,
+            "work": [[*key, *counts] for key, counts in list(self.work.items()) if counts[0]],
+            "checks": dict(self.checks),
+        }
+        self.journal.write("state", **state, **more)
+
+    def _follow(self, construct: Callable[..., None], optimizer: Any, *args: Any, **kwargs: Any) -> None:
+        construct(optimizer, *args, **kwargs)
+        optimizer.register_step_pre_hook(self._stepping)
+        optimizer.register_step_post_hook(self._stepped)
+
+    def _stepping(self, optimizer: Any, *_: Any) -> None:
+        for call in self.before_step:
+            call(optimizer)
+
+    def _stepped(self, optimizer: Any, *_: Any) -> None:
+        # A program with several optimizers is as far as the one that is ahead.
+        self._steps[optimizer] = self._steps.get(optimizer, 0) + 1
+        self.steps = max(self.steps, self._steps[optimizer])
+        for call in self.after_step:
+            call(optimizer)
+        if self.steps == 1:
+            self.tell()
+        self.tell_soon()
+        if self.plan["steps"] and self.steps >= self.plan["steps"]:
+            self.journal.write_once("stopped")
+            raise SystemExit(0)
+
+    def _forked(self) -> None:
+        self.journal.restart()
+        self.steps = 0
+        for table in (self.work, self.checks, self._steps):
+            table.clear()
+        for call in self.at_fork:
+            call()
+
+    def _has_gpu(self) -> bool:
+        """Asked only at the end, since it may start a driver."""
+        torch = sys.modules["torch"]
+        return bool(getattr(torch, "accelerator", torch.cuda).is_available()) if self.has_dispatcher else False
+
+    def _end(self) -> None:
+        if not self.is_loader():
+            self.tell(has_gpu=self._has_gpu())
+            while self.at_end:
+                self.at_end.pop(0)()

@@ -1,0 +1,1 @@
+"""The values of a program on one backend, against those on another."""

@@ -1,0 +1,324 @@
+"""Fingerprints the values that instrumented modules show, their gradients, and the optimizer's updates."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import is_dataclass
+from functools import partial
+from itertools import count, islice
+from typing import Any, NamedTuple
+
+import torch
+
+from ..precision import TF32, Switches
+from ..process import Process
+from ..work import Weight
+from .fingerprints import fingerprint, on_host
+from .instrument import Expression
+from .sources import Sources
+from .values import Print, Value
+
+__torch_code__ = True
+
+_MOST_OCCURRENCES = 64
+_MOST_PARTS = 16
+_MOST_PARAMETERS = 64
+_OF_A_PARAMETER = 2**16
+_FIRST_STEPS = 3
+_FRAMEWORKS = ("torch", "paddle", "porter_runtime")
+_NOT_FILLED = ("empty", "empty_like", "empty_strided", "new_empty", "new", "Tensor", "FloatTensor", "LongTensor")
+_PLAIN = (type(None), bool, int, str, slice, type, type(sys), type(...))
+
+
+def is_recorded(step: int) -> bool:
+    """The first steps, where drift is least, and then 16, 128, 1024 and so on."""
+    return step < _FIRST_STEPS or (step >= 16 and step.bit_count() == 1 and step.bit_length() % 3 == 2)
+
+
+class _Shown(NamedTuple):
+    """What an operand gave, until its expression asks."""
+
+    values: list[int]
+    hides: str = ""
+    owner: Any = None
+    """A callee, or a layer whose method is called."""
+
+
+class _Known(NamedTuple):
+    tensor: Callable[[], Any]
+    version: object
+    number: int
+    fingerprint: Print
+    hook: Any
+
+
+class Recorder:
+    """One process's."""
+
+    def __init__(self, process: Process, sources: Sources) -> None:
+        self._process, self._sources = process, sources
+        self._switches = Switches(process.plan["precision"])
+        self._skipped: set[int] = set()
+        self._met: set[int] = set()
+        self._shown: dict[int, _Shown] = {}
+        self._known: dict[int, _Known] = {}
+        self._occurrences: Counter[object] = Counter()
+        self._before: list[tuple[Any, Any]] = []
+        self._restart()
+        process.before_step.append(self._stepping)
+        process.after_step.append(self._stepped)
+        process.at_fork.append(self._restart)
+        skipped, slowly = self._skipped, self._see
+
+        def see(number: int, value: Any) -> Any:
+            return value if number in skipped else slowly(number, value)
+
+        self.see = see
+
+    def _restart(self) -> None:
+        self._numbers, self._told, self._step = count(), set[int](), 0
+        self._known.clear()
+        self._shown.clear()
+
+    def _see(self, number: int, value: Any) -> Any:
+        expression = self._sources.expressions[number]
+        if _fills(expression):
+            value = partial(_filled, value)
+        if not self._is_listening():
+            return value
+        self._occurrences[number] += 1
+        self._met.add(number)
+        is_last = self._occurrences[number] >= _MOST_OCCURRENCES
+        if (is_last or not is_recorded(self._step)) and not _fills(expression):
+            self._skipped.add(number)
+        if self._occurrences[number] <= _MOST_OCCURRENCES:
+            try:
+                self._shown[number] = self._record(number, expression, value)
+            except Exception as error:
+                self._process.journal.write_once("unchecked", name=f"`{expression.name}`", reason=_reason(error))
+            if is_last:
+                self._process.journal.write_once("capped", expression=number, step=self._step)
+        return value
+
+    def _is_listening(self) -> bool:
+        """Other threads have no fixed order. What backward computes again, each framework does in its own way."""
+        if threading.current_thread() is not threading.main_thread() or self._process.is_loader():
+            return False
+        if self._process.has_dispatcher:
+            return bool(torch._C._current_graph_task_id() == -1)
+        frame = sys._getframe()
+        while frame.f_back and not _is_backward(frame):
+            frame = frame.f_back
+        return frame.f_back is None
+
+    def _record(self, number: int, expression: Expression, value: Any) -> _Shown:
+        operands = [self._shown.pop(each, _Shown([], "all")) for each in expression.operands]
+        if expression.kind == "callee":
+            return _Shown([], owner=value)
+        if isinstance(value, _PLAIN):
+            return _Shown([])
+        if isinstance(value, torch.nn.Module):
+            return _Shown([], owner=value)
+        tensors = list(islice(_tensors(value), _MOST_PARTS + 1))
+        if not tensors:
+            return _Shown([], "" if isinstance(value, (torch.dtype, torch.device, torch.Size)) else "number")
+        inputs = [each for operand in operands for each in operand.values]
+        made: dict[str, Any] = {"hides": min((each.hides for each in operands if each.hides), default="")}
+        layer = None
+        if expression.kind == "call":
+            layer = next((each.owner for each in operands[:2] if isinstance(each.owner, torch.nn.Module)), None)
+            made |= self._called(number, operands, layer, inputs)
+        rounding = 0.0 if expression.kind == "operand" else self._rounding(expression, layer, made, tensors[0][1])
+        values = [
+            self._value(number, expression, part, tensor, inputs, rounding, made) for part, tensor in tensors[:_MOST_PARTS]
+        ]
+        return _Shown(values, "all" if len(tensors) > _MOST_PARTS else "")
+
+    def _called(self, number: int, operands: list[_Shown], layer: Any, inputs: list[int]) -> dict[str, Any]:
+        """What may lie within a call. A layer whose source is not traced has its parameters added to `inputs`."""
+        callee = operands[0].owner
+        if layer is None or getattr(getattr(layer.forward, "__code__", None), "co_filename", "") in self._sources.paths:
+            is_method = len(operands) > 1 and len(operands[1].values) == 1 and not _home(callee)
+            return {} if layer is None and (is_method or _home(callee) in _FRAMEWORKS) else {"hides": "all", "depth": 4}
+        named = [(name, each) for name, each in layer.named_parameters() if each.is_floating_point()]
+        chosen = named[:: len(named) // _MOST_PARAMETERS + 1]
+        buffers = [each for each in layer.buffers() if each.is_floating_point()]
+        for part, tensors in (("parameters", [each for _, each in named]), ("buffers", buffers)):
+            if tensors:
+                arrays = (on_host(each, _OF_A_PARAMETER) for each in tensors)
+                print_ = fingerprint(arrays, [len(tensors)], max(map(_eps, tensors)))
+                inputs.append(self._write(number, self._key(number, part), "parameters", print_, [], name=part))
+        for name, parameter in chosen:
+            if id(parameter) not in self._known and parameter.requires_grad:
+                hook = self._hook(number, self._key(number, name), parameter, inputs[-1 - bool(buffers)], name)
+                self._known[id(parameter)] = _Known(weakref.ref(parameter), None, -1, print_, hook)
+        is_single = _home(type(layer)) in _FRAMEWORKS and not any(True for _ in layer.children()) and len(named) <= 2
+        return {"name": type(layer).__name__, "depth": 0 if is_single else max(len(named) // 2, 4)}
+
+    def _rounding(self, expression: Expression, layer: Any, made: dict[str, Any], tensor: Any) -> float:
+        """The coarsest arithmetic that the settings allow within an expression."""
+        kind = tensor.device.type
+        inside = f"{expression.name} {' '.join(type(each).__name__ for each in layer.modules()) if layer else ''}".lower()
+        words = {"convolution": ("conv",), "rnn": ("rnn", "lstm", "gru")}
+        words["matmul"] = ("mm", "matmul", "linear", "einsum", "att", "transformer", "cell", "dist", *words["rnn"])
+        products = [each for each in words if (made.get("depth") and not layer) or any(w in inside for w in words[each])]
+        if not products:
+            return 0.0
+        is_tf32 = any(self._switches.of(kind, product)[0] for product in products)
+        cast = torch.finfo(torch.get_autocast_dtype(kind)).eps if torch.is_autocast_enabled(kind) else 0
+        return float(max(cast, TF32 * is_tf32))
+
+    def _value(
+        self, number: int, at: Expression, part: str, tensor: Any, inputs: list[int], rounding: float, made: Any
+    ) -> int:
+        known = self._known.get(id(tensor))
+        known = known if known and known.tensor() is tensor else None
+        version = _version(tensor)
+        if known and version is not None and known.version == version:
+            print_ = known.fingerprint
+        else:
+            if self._process.is_capturing(tensor.device.type):
+                raise RuntimeError("captured in a graph")
+            eps = _eps(tensor)
+            print_ = fingerprint([on_host(tensor)], list(tensor.shape), eps and max(eps, rounding))
+        key = self._key(number, part)
+        if known and known.number >= 0 and known.fingerprint._replace(eps=0) == print_._replace(eps=0):
+            if at.kind != "operand":
+                self._write(number, key, "result", known.fingerprint, [known.number], is_passed_on=True)
+            return known.number
+        if at.kind == "operand":
+            value = self._write(number, key, "operand", print_, [])
+        else:
+            value = self._write(number, key, "result", print_, inputs, **made)
+            self._count(number, at, tensor, is_computed=bool(inputs) and at.name not in ("to", "Subscript"))
+        if known and known.hook:
+            # It was written to, and frameworks differ on whose gradient the earlier hook then gets.
+            known.hook.remove()
+        hook = self._hook(number, key, tensor, value) if tensor.requires_grad else None
+        self._known[id(tensor)] = _Known(weakref.ref(tensor), version, value, print_, hook)
+        return value
+
+    def _count(self, number: int, at: Expression, tensor: Any, is_computed: bool) -> None:
+        weight = Weight.PRODUCT if tensor.requires_grad else Weight.ARITHMETIC if is_computed else Weight.MOVE
+        tally = self._process.work.setdefault((str(tensor.device), weight), [0, 0])
+        tally[0], tally[1] = tally[0] + 1, tally[1] + max(tensor.numel(), 1)
+        if tally[0] == 1 and tensor.device.type == "cpu":
+            self._process.journal.write("on_cpu", weight=weight, place={"path": at.path, "span": at.span, "via": ""})
+        self._process.tell_soon()
+
+    def _hook(self, number: int, key: str, tensor: Any, value: int, name: str = "") -> Any:
+        passes, is_leaf = count(), bool(tensor.is_leaf)
+
+        def take(gradient: Any) -> None:
+            if gradient is not None and (index := next(passes)) < 4:
+                try:
+                    print_ = fingerprint([on_host(gradient)], list(gradient.shape), _eps(gradient))
+                except Exception as error:
+                    self._process.journal.write_once("unchecked", name="a gradient", reason=_reason(error))
+                else:
+                    self._write(number, f"{key} gradient {index}", "gradient", print_, [value], name=name, is_leaf=is_leaf)
+
+        return tensor.register_hook(take)
+
+    def _key(self, number: int, part: str) -> str:
+        return f"{self._sources.expressions[number].key} {self._step} {self._occurrences[number]} {part}"
+
+    def _write(self, expression: int, key: str, role: str, print_: Print, inputs: list[int], **more: Any) -> int:
+        journal = self._process.journal
+        if expression not in self._told:
+            self._told.add(expression)
+            journal.write("expression", number=expression, **self._sources.expressions[expression]._asdict())
+        value = Value(next(self._numbers), key, expression, role, print_, inputs, self._step, **more)
+        journal.write("value", fields=value)
+        return value.number
+
+    def _stepping(self, optimizer: Any) -> None:
+        if self._step < _FIRST_STEPS:
+            every = [each for group in optimizer.param_groups for each in group["params"]]
+            chosen = every[:: len(every) // _MOST_PARAMETERS + 1]
+            try:
+                self._before = [(each, on_host(each, _OF_A_PARAMETER)) for each in chosen]
+            except Exception as error:
+                self._process.journal.write_once("unchecked", name="the optimizer", reason=_reason(error))
+
+    def _stepped(self, optimizer: Any) -> None:
+        if self._before:
+            self._record_updates(type(optimizer).__name__)
+        if self._process.steps != self._step:
+            for known in self._known.values():
+                if known.hook:
+                    known.hook.remove()
+            for table in (self._known, self._occurrences, self._skipped):
+                table.clear()
+            self._step = self._process.steps
+            if not is_recorded(self._step):
+                self._skipped |= {n for n in self._met if not _fills(self._sources.expressions[n])}
+
+    def _record_updates(self, name: str) -> None:
+        place, number = self._process.places.here(), len(self._sources.expressions)
+        self._occurrences["step"] += 1
+        where = f"{os.path.basename(place['path'])} {name} {self._occurrences['step']}"
+        self._sources.expressions.append(Expression(where, place["path"], place["span"], "step", name, []))
+        for index, (parameter, before) in enumerate(self._before):
+            if parameter.grad is not None and parameter.grad.layout == torch.strided:
+                key, shape, eps = self._key(number, str(index)), list(parameter.shape), _eps(parameter)
+                gradient = fingerprint([on_host(parameter.grad, _OF_A_PARAMETER)], shape, eps)
+                given = self._write(number, f"{key} gradient", "context", gradient, [])
+                update = fingerprint([on_host(parameter, _OF_A_PARAMETER) - before], shape, eps)
+                # A small change to a large number is mostly rounding.
+                coarse = eps * max(1, float(before @ before) ** 0.5 / (update.norm or 1))
+                self._write(number, key, "update", update._replace(eps=coarse), [given], name=f"{where} {index}")
+        self._before = []
+
+
+def _fills(expression: Expression) -> bool:
+    return expression.kind == "callee" and expression.name in _NOT_FILLED
+
+
+def _filled(make: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Memory that was never written differs between any two runs, so it is zeroed."""
+    made = make(*args, **kwargs)
+    is_sized = all(isinstance(each, int | torch.Size) for each in args)
+    if isinstance(made, torch.Tensor) and ("empty" in getattr(make, "__name__", "") or is_sized):
+        with torch.no_grad():
+            made.zero_()
+    return made
+
+
+def _tensors(value: Any, part: str = "", depth: int = 3) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, torch.Tensor):
+        if value.device.type != "meta":
+            yield part, value
+    elif depth and (isinstance(value, list | tuple | Mapping) or is_dataclass(value)) and not isinstance(value, type):
+        items = enumerate(value) if isinstance(value, list | tuple) else getattr(value, "items", vars(value).items)()
+        for label, item in islice(items, 4 * _MOST_PARTS):
+            if isinstance(label, int | str):
+                yield from _tensors(item, f"{part}[{label!r}]", depth - 1)
+
+
+def _home(callee: Any) -> str:
+    """The package that defines a function or class. None does for a method of a tensor."""
+    callee = callee.args[0] if isinstance(callee, partial) and callee.func is _filled else callee
+    return str(getattr(callee, "__module__", None) or "").partition(".")[0]
+
+
+def _is_backward(frame: Any) -> bool:
+    return frame.f_code.co_name in ("backward", "grad") and frame.f_globals["__name__"].startswith(_FRAMEWORKS)
+
+
+def _version(tensor: Any) -> object:
+    """Changes with each write. None where that cannot be told."""
+    return tensor._version if type(tensor).__module__.startswith("torch") and not tensor.is_inference() else None
+
+
+def _eps(tensor: Any) -> float:
+    return float(torch.finfo(tensor.dtype).eps) if tensor.is_floating_point() or tensor.is_complex() else 0.0
+
+
+def _reason(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:100] or type(error).__name__
