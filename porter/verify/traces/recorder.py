@@ -295,7 +295,8 @@ def _tensors(value: Any, part: str = "", depth: int = 3) -> Iterator[tuple[str, 
         if value.device.type != "meta":
             yield part, value
     elif depth and (isinstance(value, list | tuple | Mapping) or is_dataclass(value)) and not isinstance(value, type):
-        items = enumerate(value) if isinstance(value, list | tuple) else getattr(value, "items", vars(value).items)()
+        parts = value if isinstance(value, list | tuple | Mapping) else getattr(value, "__dict__", {})
+        items = parts.items() if isinstance(parts, Mapping) else enumerate(parts)
         for label, item in islice(items, 4 * _MOST_PARTS):
             if isinstance(label, int | str):
                 yield from _tensors(item, f"{part}[{label!r}]", depth - 1)
