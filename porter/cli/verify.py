@@ -149,8 +149,8 @@ def _emptiness(account: dict[str, Any], states: list[dict[str, Any]], arguments:
     elif not account["work"]:
         where = "the project's own source; name the library that does the work with --trace" if is_traced else "torch"
         yield f"nothing was verified, since no tensor was computed in {where}"
-    elif arguments.against and not any(count for kind, count in account["values"].items() if kind != "unmatched"):
-        yield f"nothing was compared: {arguments.against} is of another program, or has other ranks"
+    elif arguments.against and 2 * account["values"].get("unmatched", 0) >= sum(account["values"].values()):
+        yield f"most values were not compared: {arguments.against} is of another program, other ranks or a shorter run"
 
 
 def _summary(account: dict[str, Any], is_traced: bool) -> Iterator[str]:

@@ -95,7 +95,7 @@ class Comparison:
         if self._tipped.intersection(value.inputs) or (self._tipped and value.role == "gradient"):
             self._tipped.add(number)
         if recorded is None:
-            self.counts["unmatched"] += value.role == "result"
+            self.counts["unmatched"] += value.role in ("result", "gradient")
             self._levels[number] = level
             return
         error = value.fingerprint.error(recorded)
@@ -183,10 +183,14 @@ class Comparison:
     def _blamed(self, value: Value) -> list[int]:
         if value.role != "gradient":
             return [value.expression]
-        uses = [use for use in self._uses[value.inputs[0]] if use.number in self._gradients] or self._uses[value.inputs[0]]
-        # An operator or a view is the least likely to have a wrong gradient.
-        ranked = sorted(uses, key=lambda use: bool(_KEEPS_SCALE.match((at := self._at[use.expression])["name"].lower())) + (at["kind"] != "call"))
-        return list(dict.fromkeys(use.expression for use in ranked)) or [value.expression]
+        every = self._uses[value.inputs[0]]
+        uses = dict.fromkeys(use.expression for use in [use for use in every if use.number in self._gradients] or every)
+        return sorted(uses, key=self._plainness) or [value.expression]
+
+    def _plainness(self, expression: int) -> int:
+        """An operator or a view is the least likely to have a wrong gradient."""
+        at = self._at[expression]
+        return bool(_KEEPS_SCALE.match(at["name"].lower())) + bool(at["kind"] != "call")
 
     def _judge_step(self, updates: list[Value]) -> None:
         """Adam makes a whole step of a gradient that is only noise, so most of the matrices or vectors must be out."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import threading
+import warnings
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -53,7 +54,8 @@ class _Known(NamedTuple):
     tensor: Callable[[], Any]
     version: object
     number: int
-    fingerprint: Print
+    fingerprint: Print | None
+    """None for a layer's parameter, which has no value of its own."""
     hook: Any
 
 
@@ -124,6 +126,8 @@ class Recorder:
             return _Shown([])
         if isinstance(value, torch.nn.Module):
             return _Shown([], owner=value)
+        if isinstance(value, torch.optim.Optimizer) and expression.kind == "call":
+            self._write_set(number, "parameters", _parameters_of(value))
         tensors = list(islice(_tensors(value), _MOST_PARTS + 1))
         if not tensors:
             return _Shown([], "" if isinstance(value, (torch.dtype, torch.device, torch.Size)) else "number")
@@ -147,18 +151,33 @@ class Recorder:
             return {} if layer is None and (is_method or _home(callee) in _FRAMEWORKS) else {"hides": "all", "depth": 4}
         named = [(name, each) for name, each in layer.named_parameters() if each.is_floating_point()]
         chosen = named[:: len(named) // _MOST_PARAMETERS + 1]
-        buffers = [each for each in layer.buffers() if each.is_floating_point()]
-        for part, tensors in (("parameters", [each for _, each in named]), ("buffers", buffers)):
-            if tensors:
-                arrays = (on_host(each, _OF_A_PARAMETER) for each in tensors)
-                print_ = fingerprint(arrays, [len(tensors)], max(map(_eps, tensors)))
-                inputs.append(self._write(number, self._key(number, part), "parameters", print_, [], name=part))
+        written = self._write_set(number, "parameters", [each for _, each in named])
+        inputs += written + self._write_set(number, "buffers", [b for b in layer.buffers() if b.is_floating_point()])
         for name, parameter in chosen:
-            if id(parameter) not in self._known and parameter.requires_grad:
-                hook = self._hook(number, self._key(number, name), parameter, inputs[-1 - bool(buffers)], name)
-                self._known[id(parameter)] = _Known(weakref.ref(parameter), None, -1, print_, hook)
+            known = self._known_as(parameter)
+            # Its gradient is this call's to answer for, and not that of a line that only filled it.
+            if parameter.requires_grad and (known is None or known.fingerprint is not None):
+                self._follow(parameter, None, -1, None, self._hook(number, self._key(number, name), parameter, *written, name))
         is_single = _home(type(layer)) in _FRAMEWORKS and not any(True for _ in layer.children()) and len(named) <= 2
         return {"name": type(layer).__name__, "depth": 0 if is_single else max(len(named) // 2, 4)}
+
+    def _write_set(self, number: int, part: str, tensors: list[Any]) -> list[int]:
+        """One value for them all, if there are any."""
+        if not tensors:
+            return []
+        arrays = (on_host(each, _OF_A_PARAMETER) for each in tensors)
+        print_ = fingerprint(arrays, [len(tensors)], max(map(_eps, tensors)))
+        return [self._write(number, self._key(number, part), "parameters", print_, [], name=part)]
+
+    def _known_as(self, tensor: Any) -> _Known | None:
+        known = self._known.get(id(tensor))
+        return known if known and known.tensor() is tensor else None
+
+    def _follow(self, tensor: Any, version: object, value: int, print_: Print | None, hook: Any) -> None:
+        if known := self._known_as(tensor):
+            # Frameworks differ on whose gradient an earlier hook gets, once the tensor has been written to.
+            _unhook(known)
+        self._known[id(tensor)] = _Known(weakref.ref(tensor), version, value, print_, hook)
 
     def _rounding(self, expression: Expression, layer: Any, made: dict[str, Any], tensor: Any) -> float:
         """The coarsest arithmetic that the settings allow within an expression."""
@@ -176,10 +195,8 @@ class Recorder:
     def _value(
         self, number: int, at: Expression, part: str, tensor: Any, inputs: list[int], rounding: float, made: Any
     ) -> int:
-        known = self._known.get(id(tensor))
-        known = known if known and known.tensor() is tensor else None
-        version = _version(tensor)
-        if known and version is not None and known.version == version:
+        known, version = self._known_as(tensor), _version(tensor)
+        if known and known.fingerprint and version is not None and known.version == version:
             print_ = known.fingerprint
         else:
             if self._process.is_capturing(tensor.device.type):
@@ -187,7 +204,7 @@ class Recorder:
             eps = _eps(tensor)
             print_ = fingerprint([on_host(tensor)], list(tensor.shape), eps and max(eps, rounding))
         key = self._key(number, part)
-        if known and known.number >= 0 and known.fingerprint._replace(eps=0) == print_._replace(eps=0):
+        if known and known.fingerprint and known.fingerprint._replace(eps=0) == print_._replace(eps=0):
             if at.kind != "operand":
                 self._write(number, key, "result", known.fingerprint, [known.number], is_passed_on=True)
             return known.number
@@ -196,11 +213,8 @@ class Recorder:
         else:
             value = self._write(number, key, "result", print_, inputs, **made)
             self._count(number, at, tensor, is_computed=bool(inputs) and at.name not in ("to", "Subscript"))
-        if known and known.hook:
-            # It was written to, and frameworks differ on whose gradient the earlier hook then gets.
-            known.hook.remove()
         hook = self._hook(number, key, tensor, value) if tensor.requires_grad else None
-        self._known[id(tensor)] = _Known(weakref.ref(tensor), version, value, print_, hook)
+        self._follow(tensor, version, value, print_, hook)
         return value
 
     def _count(self, number: int, at: Expression, tensor: Any, is_computed: bool) -> None:
@@ -239,7 +253,7 @@ class Recorder:
 
     def _stepping(self, optimizer: Any) -> None:
         if self._step < _FIRST_STEPS:
-            every = [each for group in optimizer.param_groups for each in group["params"]]
+            every = _parameters_of(optimizer)
             chosen = every[:: len(every) // _MOST_PARAMETERS + 1]
             try:
                 self._before = [(each, on_host(each, _OF_A_PARAMETER)) for each in chosen]
@@ -251,8 +265,7 @@ class Recorder:
             self._record_updates(type(optimizer).__name__)
         if self._process.steps != self._step:
             for known in self._known.values():
-                if known.hook:
-                    known.hook.remove()
+                _unhook(known)
             for table in (self._known, self._occurrences, self._skipped):
                 table.clear()
             self._step = self._process.steps
@@ -274,6 +287,18 @@ class Recorder:
                 coarse = eps * max(1, float(before @ before) ** 0.5 / (update.norm or 1))
                 self._write(number, key, "update", update._replace(eps=coarse), [given], name=f"{where} {index}")
         self._before = []
+
+
+def _unhook(known: _Known) -> None:
+    if known.hook:
+        # Paddle warns where a write has already taken the hook away.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            known.hook.remove()
+
+
+def _parameters_of(optimizer: Any) -> list[Any]:
+    return [each for group in optimizer.param_groups for each in group["params"]]
 
 
 def _fills(expression: Expression) -> bool:

@@ -26,7 +26,10 @@ def divergence(seen: Observation) -> Iterator[Finding]:
         if seen["is_source"]:
             remedy = "it is made outside the traced source: see that both runs have the same data, weights and flags"
     (shape, recorded), (nans, recorded_nans) = seen["shapes"], seen["nans"]
-    if shape != recorded:
+    if shape != recorded and role == "parameters":
+        how = f"has {shape[0]:,} tensors, and the recording {recorded[0]:,}"
+        remedy = "if the model is the same, tied weights came apart as it was moved; tie them after the move"
+    elif shape != recorded:
         how = f"has the shape {shape}, and the recording {recorded}"
     elif bool(nans) != bool(recorded_nans):
         how = "has NaN, and the recording has none" if nans else "has no NaN, and the recording has"

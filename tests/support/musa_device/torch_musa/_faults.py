@@ -66,4 +66,6 @@ def install(version):
     wrong_products = release < Version("2.13.0")
     _register_product("mm", 0 if wrong_products else None)
     _register_product("bmm", 12345 if wrong_products else None)
+    # No fault: torch_musa patches torch to this end, so that a module keeps its tied weights as it moves.
+    _library.impl("_has_compatible_shallow_copy_type", lambda own, new: own.layout == new.layout, "PrivateUse1")
     _library.impl("isfinite", _blocking_isfinite, "PrivateUse1")
