@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 from ..core.bundled import runtime_module
@@ -49,8 +50,10 @@ def verify(arguments: Namespace) -> int:
     environment = {**os.environ, **variables(folder, settings, watched=True, keeps_trees=bool(plan["traces"]))}
     if plan["traces"]:
         environment = {"PYTHONHASHSEED": "0", **environment, **_EAGER}
-    with tempfile.TemporaryDirectory(prefix="porter-verify-", ignore_cleanup_errors=True) as journals:
-        environment[VARIABLE] = json.dumps({**plan, "journals": journals})
+    with tempfile.TemporaryDirectory(prefix="porter-verify-", ignore_cleanup_errors=True) as shared:
+        journals, environment[VARIABLE] = os.path.join(shared, "journals"), os.path.join(shared, "plan.json")
+        os.mkdir(journals)
+        Path(environment[VARIABLE]).write_text(json.dumps({**plan, "journals": journals}))
         status, is_interrupted = _run(command, environment, shares_output=arguments.format not in ("json", "sarif"))
         seen = journal.read(journals)
     for changed in (each for events in seen for each in events["changed"]):
@@ -119,7 +122,9 @@ def _run(command: list[str], environment: dict[str, str], shares_output: bool) -
 
     sys.stdout.flush()
     try:
-        program = subprocess.Popen(command, env=environment, stdout=None if shares_output else sys.stderr, close_fds=False)
+        program = subprocess.Popen(
+            command, env=environment, stdout=None if shares_output else sys.stderr, close_fds=False
+        )
     except OSError as error:
         raise UsageError(f"{command[0]}: cannot be run: {error.strerror}") from error
     earlier = {number: signal.signal(number, pass_on) for number in (signal.SIGINT, signal.SIGTERM)}

@@ -55,7 +55,9 @@ def _placed(path: str, span: tuple[int, int, int, int], rule: Rule) -> Finding |
     start, end = file.lines.starts[line - 1] + column, file.lines.starts[end_line - 1] + end_column
     if start == end:
         start, end = start + len(file.lines.indent(start)), len(file.data[: file.lines.end(start)].rstrip())
-    found = found._replace(start=start, end=end, message=" ".join(file.data[start:end].decode(errors="replace").split()))
+    found = found._replace(
+        start=start, end=end, message=" ".join(file.data[start:end].decode(errors="replace").split())
+    )
     return None if suppressions.hides(found, rule) else document.locate(found)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-
 TF32 = 2.0**-10
 """Its epsilon."""
 

@@ -21,8 +21,13 @@ VARIABLE = "PORTER_VERIFY"
 
 
 def begin(hook: Hook) -> None:
-    """Follow the plan that the environment holds."""
-    process = Process(json.loads(os.environ[VARIABLE]))
+    """Follow the plan in the file that the environment names."""
+    try:
+        with open(os.environ[VARIABLE], "rb") as stream:
+            process = Process(json.load(stream))
+    except FileNotFoundError:
+        # The program has outlived the command.
+        return
     if process.plan["traces"]:
         from .traces.sources import Sources
 

@@ -101,5 +101,7 @@ def _diverged(found: Divergence, at: dict[int, Event], process: str, rank: int |
         "is_source": not value.inputs,
         "shapes": [value.fingerprint.shape, found.recorded.shape],
         "nans": [value.fingerprint.nans, found.recorded.nans],
-        "other_lines": sorted({each["span"][0] for each in others if each["path"] == first["path"]} - {first["span"][0]}),
+        "other_lines": sorted(
+            {each["span"][0] for each in others if each["path"] == first["path"]} - {first["span"][0]}
+        ),
     }

@@ -65,7 +65,9 @@ class Call(NamedTuple):
         if sum(tensor.numel() for tensor in self.tensors()) > _MOST_ELEMENTS:
             raise UncheckedError("too large to repeat in float64")
         call = self.mapped(copied).mapped(lambda _: torch.device("cpu"), torch.device)
-        return Call(self.operator, {**call.arguments, **{name: False for name in {"pin_memory"} & call.arguments.keys()}})
+        return Call(
+            self.operator, {**call.arguments, **dict.fromkeys({"pin_memory"} & call.arguments.keys(), False)}
+        )
 
 
 def mapped(value: Any, change: Callable[[Any], Any], kind: Any = torch.Tensor) -> Any:

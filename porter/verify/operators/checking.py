@@ -104,7 +104,9 @@ class Checker:
         key = f"{name} {place}"
         if verdict.excess > max(1, 2 * self._worst.get(key, 0)):
             self._worst[key] = verdict.excess
-            is_tf32 = bool(setting) and not rounding and judge(call, got, TF32).excess <= 1 and verdict.error > TF32 / 16
+            is_tf32 = (
+                bool(setting) and not rounding and judge(call, got, TF32).excess <= 1 and verdict.error > TF32 / 16
+            )
             fields = {**verdict._asdict(), "setting": setting, "is_tf32": is_tf32, "inputs": _described(call)}
             self._found("wrong-operator", call, device, place, **fields)
             if self._process.plan["reproducers"] and (name not in self.faults or verdict > self.faults[name][2]):

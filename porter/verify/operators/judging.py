@@ -1,7 +1,7 @@
 """Judges a GPU's result by the CPU's, in the same dtype and in float64.
 
 The error of each is its distance from float64, as a whole and at the worst element. The score is the GPU's error over
-the largest of: half an epsilon, the CPU's error, and what rounding the inputs once would do. The last two are only
+the largest of: half an epsilon, the CPU's error, and what rounding the inputs or scalars would do. The last two are only
 worked out where the first does not settle it.
 """
 
@@ -120,6 +120,10 @@ def _peers(call: Call, rounding: float) -> Iterator[Results]:
     except UncheckedError:
         with suppress(Exception):
             yield freedoms.settled(call, references.run(cast(call, torch.float32)))
+    if all(tensor.dtype != torch.float64 for tensor in call.tensors()):
+        # A kernel may hold its scalars in float32, and Adam's `1 - beta` makes much of that.
+        with suppress(Exception):
+            yield expected(call.mapped(lambda number: torch.tensor(number, dtype=torch.float32).item(), float))
     generator = torch.Generator().manual_seed(0)
 
     def shaken(tensor: Any) -> Any:
@@ -149,9 +153,9 @@ def _judged(call: Call, label: str, got: Any, exact: Any, peers: list[Results], 
         flaw = f"differs from the CPU's in {wrong:,} of {got.numel():,} elements"
         return Verdict(math.inf, label, flaw=flaw) if wrong else Verdict(0, label)
     eps = _eps(got.dtype)
-    if call.operator.product or not call.operator.weight:
-        # Tensor cores add up more coarsely than their result's dtype. A cast is as fine as its source.
-        eps = max([eps, rounding, *(_eps(each.dtype) for each in call.tensors() if call.operator.product)])
+    if call.operator.weight:
+        # Tensor cores, and the sums of batch norm's gradient, round as coarsely as their inputs.
+        eps = max([eps, rounding, *(_eps(each.dtype) for each in call.tensors())])
     dtype, wide = got.dtype, torch.complex128 if got.is_complex() or exact.is_complex() else torch.float64
     got, exact, others = got.to(wide), exact.to(wide), [each.to(wide) for each in others]
     errors = _sizes(got - exact)

@@ -15,7 +15,7 @@ _PRODUCTS = {
 }
 _NO_VALUES = re.compile(
     r"(new_)?empty|resize_|set_$|record_stream|_?(is_|pin_memory|assert|has_)|sym_|_nested_tensor_from_mask_left"
-    r"|_use_cudnn|_fused_sdp_choice|_unsafe_view|unsafe_(split|chunk)|_linalg_check_errors|_cudnn_init_dropout_state"
+    r"|_use_(cudnn|miopen)|_fused_sdp_choice|_unsafe_view|unsafe_(split|chunk)|_linalg_check_errors|_cudnn_init_dropout_state"
 )
 _MOVES = re.compile(r"(_to_copy|to|copy_|clone|contiguous|_local_scalar_dense|item|fill_|zero_|new_\w+|\w+_like)$")
 _NO_RESULTS = ("prim", "profiler", "debug_mode_ops")
@@ -70,13 +70,16 @@ class Operator:
     def falls_back(self, device_type: str) -> bool:
         """Whether a backend that ran it has no kernel for it, and so borrowed the CPU's."""
         key = torch._C._dispatch_key_for_device(device_type)
-        if not self._has("CPU") or any(map(self._has, (key, _IMPLICIT, _EXPLICIT))):
+        has_fallback = torch._C._dispatch_has_backend_fallback(torch._C._parse_dispatch_key(key))
+        if not (has_fallback and self._has("CPU")) or any(map(self._has, (key, _IMPLICIT, _EXPLICIT))):
             return False
         if not self._has(f"{_EXPLICIT}NonFunctional"):
             return True
-        # It hands its work to its form with `out=`.
+        # It hands its work to its form with `out=`, unless that was generated from it.
         packet = getattr(getattr(torch.ops, self.namespace), self.base.removesuffix("_"), self.overload.overloadpacket)
-        return not any(self._has(key, getattr(packet, name)) for name in packet.overloads())
+        forms = [getattr(packet, name) for name in packet.overloads()]
+        has_own_out = any(form._schema.is_mutable and torch.Tag.generated not in form.tags for form in forms)
+        return has_own_out and not any(self._has(key, form) for form in forms)
 
     def _has(self, key: str, overload: Any = None) -> bool:
         name = (overload or self.overload).name()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache
+from itertools import cycle
 from types import SimpleNamespace as Arguments
 from typing import Any
 
@@ -64,6 +65,18 @@ def _log_sigmoid_backward(a: Arguments) -> Any:
     return a.grad_output * torch.sigmoid(-a.self)
 
 
+@_stands_for(r"_fused_rms_norm_backward")
+def _rms_norm_backward(a: Arguments) -> Any:
+    dims, grad = list(range(-len(a.normalized_shape), 0)), _summed(a.grad_out)
+    rstd = a.rstd.reshape(*a.input.shape[: dims[0]], *(1 for _ in dims))
+    normal, scaled = _summed(a.input) * rstd, grad if a.weight is None else grad * a.weight
+    grads = (
+        rstd * (scaled - normal * (scaled * normal).mean(dims, keepdim=True)),
+        (grad * normal).sum_to_size(a.normalized_shape),
+    )
+    return tuple(each.to(a.input.dtype) for each in grads)
+
+
 @_stands_for(r"(cudnn|miopen)_batch_norm")
 def _batch_norm(a: Arguments) -> Any:
     statistics = a.running_mean, a.running_var, a.training, a.exponential_average_factor, a.epsilon
@@ -109,7 +122,9 @@ def _attended(a: Arguments) -> tuple[Any, Any, Any, Any, float]:
 @_stands_for(r"_scaled_dot_product\w*_backward")
 def _attention_backward(a: Arguments) -> Any:
     given = vars(a)
-    grad, out = (_summed(next(given[name] for name in given if name.startswith(start))) for start in ("grad_out", "out"))
+    grad, out = (
+        _summed(next(given[name] for name in given if name.startswith(start))) for start in ("grad_out", "out")
+    )
     if (grad * blind_rows(given)).any():
         raise UncheckedError("has a gradient for a query that sees no key")
     weights, query, key, value, scale = _attended(a)
@@ -134,7 +149,11 @@ def _attention(a: Arguments) -> Any:
 def _recurrent(a: Arguments) -> Any:
     layer = (torch.rnn_relu, torch.rnn_tanh, torch.lstm, torch.gru)[a.mode]
     state = [a.hx, a.cx] if layer is torch.lstm else a.hx
-    options = a.weight, a.weight_stride0 >= 4, a.num_layers, 0.0, True, a.bidirectional
+    # Autocast hands over each weight as one column.
+    rows, has_biases = a.hidden_size * (1, 1, 4, 3)[a.mode], a.weight_stride0 >= 4
+    shapes = [(rows, -1)] * 2 + [(rows,)] * 2 * has_biases + [(-1, a.hidden_size)] * (a.weight_stride0 % 2)
+    weights = [each.reshape(shape) for each, shape in zip(a.weight, cycle(shapes))]
+    options = weights, has_biases, a.num_layers, 0.0, True, a.bidirectional
     if a.batch_sizes:
         return tuple(layer(a.input, torch.tensor(a.batch_sizes), state, *options))
     return tuple(layer(a.input, state, *options, a.batch_first))
@@ -152,7 +171,9 @@ def _recurrent_backward(a: Arguments) -> Any:
 
 @_stands_for(r"_thnn_fused_lstm_cell")
 def _lstm_cell(a: Arguments) -> Any:
-    gates = sum(_summed(each) for each in (a.input_gates, a.hidden_gates, a.input_bias, a.hidden_bias) if each is not None)
+    gates = sum(
+        _summed(each) for each in (a.input_gates, a.hidden_gates, a.input_bias, a.hidden_bias) if each is not None
+    )
     enter, forget, cell, leave = gates.chunk(4, 1)  # type: ignore[attr-defined]
     state = forget.sigmoid() * a.cx + enter.sigmoid() * cell.tanh()
     return (leave.sigmoid() * state.tanh()).to(a.cx.dtype), state.to(a.cx.dtype)

@@ -12,7 +12,6 @@ from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper
 from ..patching import around
 from ..places import Place
 from ..process import Process
-from ..work import Weight
 from .amp import MixedPrecision
 from .calls import Call, labelled
 from .checking import Checker

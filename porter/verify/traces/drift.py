@@ -22,7 +22,9 @@ _FLIPS = 6
 """Inputs that are out by `e` tip about that share of a function's choices, which is an error of `e ** 0.5`."""
 _HOPELESS = 0.5
 _CHOOSES = re.compile(r"relu|max|min|abs|clamp|clip|where|sort|topk|hard|l1|sign|round|floor|ceil|mod|median|grid")
-_KEEPS_SCALE = re.compile(r"(mult?|div|pow|usub|subscript|view|reshape|transpose|permute|contiguous|to|float|dropout)_?$")
+_KEEPS_SCALE = re.compile(
+    r"(mult?|div|pow|usub|subscript|view|reshape|transpose|permute|contiguous|to|float|dropout)_?$"
+)
 _EXPONENTIAL = re.compile(r"exp|softmax|sigmoid")
 _SUMS = re.compile(r"sum|dot|trace")
 

@@ -59,7 +59,9 @@ class _Instrumenter(ast.NodeTransformer):
     def _assignment(self, node: ast.AugAssign | ast.Assign) -> Any:
         """A write into a variable's tensor is shown by a statement after it."""
         target = node.target if isinstance(node, ast.AugAssign) else node.targets[0]
-        base = target.value if isinstance(target, ast.Subscript) else target if isinstance(node, ast.AugAssign) else None
+        base = (
+            target.value if isinstance(target, ast.Subscript) else target if isinstance(node, ast.AugAssign) else None
+        )
         if not isinstance(base, ast.Name):
             return self.generic_visit(node)
         operands: list[int] = []

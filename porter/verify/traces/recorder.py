@@ -139,7 +139,8 @@ class Recorder:
             made |= self._called(number, operands, layer, inputs)
         rounding = 0.0 if expression.kind == "operand" else self._rounding(expression, layer, made, tensors[0][1])
         values = [
-            self._value(number, expression, part, tensor, inputs, rounding, made) for part, tensor in tensors[:_MOST_PARTS]
+            self._value(number, expression, part, tensor, inputs, rounding, made)
+            for part, tensor in tensors[:_MOST_PARTS]
         ]
         return _Shown(values, "all" if len(tensors) > _MOST_PARTS else "")
 
@@ -157,7 +158,9 @@ class Recorder:
             known = self._known_as(parameter)
             # Its gradient is this call's to answer for, and not that of a line that only filled it.
             if parameter.requires_grad and (known is None or known.fingerprint is not None):
-                self._follow(parameter, None, -1, None, self._hook(number, self._key(number, name), parameter, *written, name))
+                self._follow(
+                    parameter, None, -1, None, self._hook(number, self._key(number, name), parameter, *written, name)
+                )
         is_single = _home(type(layer)) in _FRAMEWORKS and not any(True for _ in layer.children()) and len(named) <= 2
         return {"name": type(layer).__name__, "depth": 0 if is_single else max(len(named) // 2, 4)}
 
@@ -182,10 +185,14 @@ class Recorder:
     def _rounding(self, expression: Expression, layer: Any, made: dict[str, Any], tensor: Any) -> float:
         """The coarsest arithmetic that the settings allow within an expression."""
         kind = tensor.device.type
-        inside = f"{expression.name} {' '.join(type(each).__name__ for each in layer.modules()) if layer else ''}".lower()
+        inside = (
+            f"{expression.name} {' '.join(type(each).__name__ for each in layer.modules()) if layer else ''}".lower()
+        )
         words = {"convolution": ("conv",), "rnn": ("rnn", "lstm", "gru")}
         words["matmul"] = ("mm", "matmul", "linear", "einsum", "att", "transformer", "cell", "dist", *words["rnn"])
-        products = [each for each in words if (made.get("depth") and not layer) or any(w in inside for w in words[each])]
+        products = [
+            each for each in words if (made.get("depth") and not layer) or any(w in inside for w in words[each])
+        ]
         if not products:
             return 0.0
         is_tf32 = any(self._switches.of(kind, product)[0] for product in products)
@@ -235,7 +242,9 @@ class Recorder:
                 except Exception as error:
                     self._process.journal.write_once("unchecked", name="a gradient", reason=_reason(error))
                 else:
-                    self._write(number, f"{key} gradient {index}", "gradient", print_, [value], name=name, is_leaf=is_leaf)
+                    self._write(
+                        number, f"{key} gradient {index}", "gradient", print_, [value], name=name, is_leaf=is_leaf
+                    )
 
         return tensor.register_hook(take)
 
@@ -320,8 +329,9 @@ def _tensors(value: Any, part: str = "", depth: int = 3) -> Iterator[tuple[str, 
         if value.device.type != "meta":
             yield part, value
     elif depth and (isinstance(value, list | tuple | Mapping) or is_dataclass(value)) and not isinstance(value, type):
-        parts = value if isinstance(value, list | tuple | Mapping) else getattr(value, "__dict__", {})
-        items = parts.items() if isinstance(parts, Mapping) else enumerate(parts)
+        # No method of the program's is called, since a lazy mapping would import all that it names.
+        parts = value if isinstance(value, list | tuple | dict) else getattr(value, "__dict__", {})
+        items = dict.items(parts) if isinstance(parts, dict) else enumerate(parts)
         for label, item in islice(items, 4 * _MOST_PARTS):
             if isinstance(label, int | str):
                 yield from _tensors(item, f"{part}[{label!r}]", depth - 1)

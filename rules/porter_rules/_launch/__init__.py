@@ -7,7 +7,17 @@ from .._facts.libraries import NOT_PORTED
 from .._facts.targets import BY_NAME
 from .wrapping import HELPERS, wrap
 
-__all__ = ["HELPERS", "NEVER", "REPLACED_RULES", "WORDS", "is_needed", "may_wrap", "needs_rules", "precision_switches", "wrap"]
+__all__ = [
+    "HELPERS",
+    "NEVER",
+    "REPLACED_RULES",
+    "WORDS",
+    "is_needed",
+    "may_wrap",
+    "needs_rules",
+    "precision_switches",
+    "wrap",
+]
 
 NEVER = tuple(sorted(NOT_PORTED))
 WORDS = ("torch", "cuda", ".to(")

@@ -35,9 +35,17 @@ def elsewhere(seen: Observation) -> str:
 
 def for_the_vendor(seen: Observation) -> str:
     """The clause on a reproducer."""
-    return f"send {seen['reproducer']} to the vendor" if seen["reproducer"] else "`--reproduce DIR` writes a script for the vendor"
+    return (
+        f"send {seen['reproducer']} to the vendor"
+        if seen["reproducer"]
+        else "`--reproduce DIR` writes a script for the vendor"
+    )
 
 
 def share(error: float) -> str:
     """A relative error."""
-    return f"{error * 100:,.{0 if error >= 0.1 else 1 if error >= 0.01 else 2}f}%" if 1e-3 <= error < 100 else f"{error:.1e}"
+    return (
+        f"{error * 100:,.{0 if error >= 0.1 else 1 if error >= 0.01 else 2}f}%"
+        if 1e-3 <= error < 100
+        else f"{error:.1e}"
+    )

@@ -1,0 +1,119 @@
+"""`--record` on one backend, and `--against` on another."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+
+from porter.core.errors import UsageError
+from porter.verify.traces import recording
+from tests.support.command import ROOT, write
+
+STORED = ROOT / "tests/fixtures/verify/h100"
+TRAINER = """
+    import torch, library
+    import torch.nn.functional as F
+
+    model = torch.nn.Sequential(torch.nn.Linear(16, 16), torch.nn.Dropout(0.2)).cuda()
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.01, foreach=True)
+    for _ in range(3):
+        x = model(torch.randn(8, 16, device="cuda"))
+        y = 2 * F.gelu(x + 1) - 1
+        z = (y / 3).tanh()
+        optimizer.zero_grad()
+        (z * torch.rand_like(z)).sum().backward()
+        optimizer.step()
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "line", "words"),
+    [("gelu", 8, "`F.gelu(x + 1)` is about"), ("tanh_backward", 9, "the gradient of an argument of `(y / 3).tanh()`")],
+)
+def test_the_first_divergence_is_named(verify, tmp_path, fault, line, words):
+    write(tmp_path, {"site-packages/library.py": "import os\nif 'FAULTS' in os.environ:\n    import faults\n"})
+    assert verify("--record", "trace", "main.py", program=TRAINER, on=None, PORTER_BACKEND="cpu").status == 0
+    done = verify("--against", "trace", "main.py", FAULTS=fault)
+    assert (done.status, done.places) == (1, [("divergence", line)])
+    assert f"in step 1, {words}" in done.found[0]["message"]
+
+
+def test_the_gradient_of_paddles_unitriangular_solve(verify, tmp_path):
+    pytest.importorskip("paddle")
+    fault = """import os, torch
+if "FAULTS" in os.environ:
+    import paddle
+    def solve(A, B, *, upper, unitriangular):
+        return paddle.linalg.triangular_solve(A, B, upper, unitriangular=unitriangular)
+    torch.linalg.solve_triangular = solve
+"""
+    write(tmp_path, {"site-packages/library.py": fault})
+    program = """
+        import torch, library
+        weight = torch.nn.Parameter(torch.randn(6, 6) / 4)
+        solved = torch.linalg.solve_triangular(weight * 2, torch.randn(6, 3), upper=False, unitriangular=True)
+        solved.square().mean().backward()
+    """
+    assert verify("--record", "trace", "main.py", program=program, on=None).status == 0
+    assert verify("--target", "paddle", "--against", "trace", "main.py", on=None).status == 0
+    done = verify("--target", "paddle", "--against", "trace", "main.py", on=None, FAULTS="")
+    assert done.places == [("divergence", 3)]
+    assert "the gradient of an argument of `torch.linalg.solve_triangular(" in done.found[0]["message"]
+
+
+@pytest.mark.parametrize(("sample", "target"), [("gpt", "portable"), ("cnn", "paddle")])
+def test_a_recording_from_an_h100_is_accepted(verify, tmp_path, sample, target):
+    """These also hold version 1 of the format."""
+    pytest.importorskip("paddle" if target == "paddle" else "torch")
+    shutil.copy(ROOT / "samples" / sample / "train.py", tmp_path)
+    done = verify("--target", target, "--against", STORED / f"{sample}.trace", "train.py", on=None)
+    assert (done.status, done.found) == (0, [])
+    assert done.seen["values"]["agree"] > 0.95 * sum(done.seen["values"].values())
+
+
+def test_weights_that_came_apart_are_named_and_no_code_of_the_programs_is_called(verify):
+    program = """
+        import os, torch
+        class Lazy(dict):
+            def items(self):
+                os._exit(9)
+        model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 2))
+        if os.environ["TIED"]:
+            model[1].weight = model[0].weight
+        torch.optim.SGD(model.parameters())
+        Lazy(x=torch.ones(2) * 2)
+    """
+    assert verify("--record", "trace", "main.py", program=program, on=None, TIED="1").status == 0
+    done = verify("--against", "trace", "main.py", on=None, TIED="")
+    assert done.places == [("divergence", 8)]
+    assert "has 4 tensors, and the recording 3" in done.found[0]["message"]
+
+
+def test_a_changed_source_is_refused(verify, tmp_path):
+    (tmp_path / "train.py").write_text("print('ran')\n")
+    done = verify("--against", STORED / "gpt.trace", "train.py", on=None)
+    assert (done.status, "ran" in done.said.split()) == (2, False)
+    assert "train.py has changed since" in done.said
+
+
+def edited(**fields):
+    return lambda data: gzip.compress(json.dumps(json.loads(gzip.decompress(data)) | fields).encode())
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda data: data[:-9], "is damaged"),
+        (lambda data: data[:5000] + bytes([data[5000] ^ 1]) + data[5001:], "is damaged"),
+        (lambda data: data.replace(b"\n", b"\r\n"), "is damaged"),
+        (lambda data: b"", "is not a recording"),
+        (lambda data: b"\x80\x04K\x01.", "is not a recording"),
+        (edited(version=2), "has version 2, and this Porter reads 1"),
+        (edited(processes={"main": {"key": [[1], 0, 1, 1, 0, 0, "AAAA"]}}), "is damaged"),
+    ],
+)
+def test_a_damaged_recording_is_refused(tmp_path, change, said):
+    (tmp_path / "trace").write_bytes(change((STORED / "gpt.trace").read_bytes()))
+    with pytest.raises(UsageError, match=said):
+        recording.load(str(tmp_path / "trace"))
