@@ -47,7 +47,7 @@ class Places:
         if caller is None:
             return {"path": os.path.abspath(sys.argv[0]), "span": [1, 0, 1, 0], "via": ""}
         own: FrameType | None = caller
-        while own and not is_own(own.f_code.co_filename):
+        while own and not (is_own(own.f_code.co_filename) and os.path.isfile(own.f_code.co_filename)):
             own = self.caller(own.f_back)
         own = own or caller
         via = "" if own is caller else f"{caller.f_globals.get('__name__')}, line {caller.f_lineno}"

@@ -1,8 +1,8 @@
 """Judges a GPU's result by the CPU's, in the same dtype and in float64.
 
 The error of each is its distance from float64, as a whole and at the worst element. The score is the GPU's error over
-the largest of: half an epsilon, the CPU's error, and what rounding the inputs or scalars would do. The last two are only
-worked out where the first does not settle it.
+the largest of: half an epsilon, the CPU's error, and what rounding the inputs or scalars would do. The last two are
+only worked out where the first does not settle it.
 """
 
 import math

@@ -64,7 +64,7 @@ class Operator:
 
     @property
     def runs_on_cpu(self) -> bool:
-        """Whether it is safe to call again on the CPU. A collective, or a library's Python, may do more than compute."""
+        """Whether it is safe to call again on the CPU. A collective, or a library's Python, does more than compute."""
         return self.namespace == "aten" or (self._has("CPU") and not re.search("c10d|symm_mem|dtensor", self.namespace))
 
     def falls_back(self, device_type: str) -> bool:

@@ -105,7 +105,7 @@ class _Fault:
         _, setting = self._checker.rounding(call, device)
         arguments = [f'    "{key}": {self._spelt(value, stored)},' for key, value in call.arguments.items()]
         tail = "" if self._is_refusal else self._comparison(call, verdict, stored)
-        setup = [f"{setting} = {self._checker.switches.value(setting)!r}"] * bool(setting)
+        setup = [f"{setting} = {self._checker.switches.value(setting)!r}"] if setting else []
         setup += ['STORED = torch.load(Path(__file__).with_suffix(".pt"), weights_only=True)'] * bool(stored)
         head = _HEAD.format(
             about=f"`{name}` {'fails' if self._is_refusal else 'is wrong'} on {device.type}.",

@@ -160,7 +160,7 @@ class Watch(TorchDispatchMode):
         return returned
 
     def _backward(self, run: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        """Backward follows from forward. Where nothing in either was due for a check, it runs unwatched, at full speed."""
+        """Backward follows from forward. Where nothing in either was due for a check, it runs unwatched."""
         is_due, self._has_checked = self._has_checked or not self._process.checks, False
         if is_due or not self._is_on_top():
             return run(*args, **kwargs)

@@ -1,8 +1,8 @@
 """Tells a value that has gone wrong from one that has drifted.
 
 Two right backends round differently, and training makes more of that with each step. So no fixed tolerance will do.
-Each value gets a *level*: the largest error in it or in anything that it was made from. A value diverges if its error is
-far above the level of its inputs, with more allowed where the expression cancels, is deep, or makes a choice.
+Each value gets a *level*: the largest error in it or in anything that it was made from. A value diverges if its error
+is far above the level of its inputs, with more allowed where the expression cancels, is deep, or makes a choice.
 """
 
 import math
