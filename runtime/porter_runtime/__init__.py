@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ._streams import CAN_PIN as CAN_PIN
     from ._type_names import set_default_tensor_type as set_default_tensor_type
     from ._type_names import tensor_type as tensor_type
+    from ._warps import num_warps as num_warps
     from .errors import NoAcceleratorError as NoAcceleratorError
     from .errors import UnsupportedError as UnsupportedError
 
@@ -49,6 +50,7 @@ _HOMES = {
     "log_": "_log",
     "map_location": "_devices",
     "mm": "_products",
+    "num_warps": "_warps",
     "on_device": "_moves",
     "pin_memory": "_streams",
     "raw_event": "_streams",

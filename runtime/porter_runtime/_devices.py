@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from . import _names, backends
-from ._script import scripted_as
+from ._script import scripted_as, traced_as_constant
 
 _BACKEND = backends.current()
 _TYPE = _BACKEND.device_type
@@ -17,6 +17,8 @@ _MOST_CARDS = 128
 _present = False
 
 
+# The check runs while a graph is traced, and leaves no trace of `_present` to guard on.
+@traced_as_constant
 def require() -> bool:
     """Raise unless there is a GPU."""
     global _present
@@ -24,11 +26,6 @@ def require() -> bool:
         _BACKEND.require()
         _present = True
     return True
-
-
-# What `torch.compiler.assume_constant_result` sets, without its import of the compiler. The check then runs while a
-# graph is traced, and leaves no trace of `_present` to guard on.
-require.__dict__["_dynamo_marked_constant"] = True
 
 
 def _scripted_card(index: int) -> str:

@@ -1,7 +1,8 @@
-"""CUDA's environment variables and shared libraries, under this backend's names. Nothing here imports torch."""
+"""CUDA's environment variables and shared libraries, under this backend's names. Nothing here loads a plug-in."""
 
 import os
 import re
+import warnings
 from ctypes import CDLL
 from typing import Any
 
@@ -11,8 +12,12 @@ from .tables import LOADABLE_LIBRARIES, equivalent_variable
 
 
 def env_name(name: str) -> str:
-    """The backend's name for one of CUDA's environment variables, or `name` where it has none."""
-    return equivalent_variable(name, backends.expected().variables) or name
+    """The backend's name for one of CUDA's environment variables, or `name` with a warning if it has none."""
+    backend = backends.expected()
+    own = equivalent_variable(name, backend.variables)
+    if own is None and backend.name not in ("cpu", "cuda", "paddle") and re.search("CUDA|CUBLAS|NCCL", name):
+        warnings.warn(f"{name} has no effect on {backend.name}, and no equivalent is known", stacklevel=2)
+    return own or name
 
 
 class MissingLibraryError(UnsupportedError, OSError):

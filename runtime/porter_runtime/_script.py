@@ -1,4 +1,4 @@
-"""Lets TorchScript compile calls to helpers whose own bodies it cannot compile."""
+"""Lets TorchScript and Dynamo compile calls to helpers whose own bodies they cannot compile."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -14,3 +14,9 @@ def scripted_as(twin: Callable[..., Any]) -> Callable[[F], F]:
         return helper
 
     return attach
+
+
+def traced_as_constant(helper: F) -> F:
+    """Have Dynamo run it while tracing. This is `assume_constant_result`, without the seconds of importing Dynamo."""
+    helper.__dict__["_dynamo_marked_constant"] = True
+    return helper

@@ -49,3 +49,14 @@ def alias(name: str, original: ModuleType) -> None:
     prefix = f"{original.__name__}."
     below = {f"{name}.{key.removeprefix(prefix)}": sys.modules[key] for key in [*sys.modules] if key.startswith(prefix)}
     sys.modules.update(below, **{name: original})
+
+
+def extended(native: type, members: dict[str, Any]) -> type:
+    """A subclass with these members, of which the backend's own objects are instances too."""
+
+    class Kind(type(native)):  # type: ignore[misc]
+        def __instancecheck__(cls, value: Any) -> bool:
+            return isinstance(value, native) if cls is made else type.__instancecheck__(cls, value)
+
+    made: type = Kind(native.__name__, (native,), {"__module__": __name__, "__doc__": native.__doc__, **members})
+    return made

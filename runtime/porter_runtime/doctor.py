@@ -9,7 +9,17 @@ from importlib import import_module, metadata
 
 from . import __version__, backends, gates
 
-_PACKAGES = ("torch", "torch_npu", "torch_mlu", "torchada", "triton", "paddlepaddle", "paddlepaddle-gpu")
+_PACKAGES = (
+    "torch",
+    "torch_gcu",
+    "torch_mlu",
+    "torch_npu",
+    "torch_txda",
+    "torchada",
+    "triton",
+    "paddlepaddle",
+    "paddlepaddle-gpu",
+)
 _KERNEL_HELPERS = ("zeros", "log_", "isfinite")
 
 Row = tuple[str, str]

@@ -47,10 +47,10 @@ def markdown() -> str:
     """The table in the docs."""
     rows = [
         f"| {f'{gate.package} below {gate.fixed_in}' if gate.fixed_in else 'every release'} | {gate.fault} "
-        f"| {gate.remedy or 'nothing: upgrade'} |"
+        f"| {gate.remedy or f'`{gate.rule}` reports the code; upgrade'} |"
         for gate in GATES.values()
     ]
-    return "\n".join(["| Affects | Fault | What the runtime does |", "|---|---|---|", *rows])
+    return "\n".join(["| Affects | Fault | What Porter does |", "|---|---|---|", *rows])
 
 
 if __name__ == "__main__":

@@ -1,63 +1,84 @@
-"""The CUDA settings of `torch.backends`. On CUDA, `cuda` and `cudnn` are torch's own modules."""
+"""The CUDA settings of `torch.backends`. On CUDA, each name here is torch's own."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import torch
 
-from . import backends
+from . import _precision, backends
 from ._twin import lookup
 
 _STACK = backends.current()
+_PRECISIONS = {"matmul": "cuda.matmul.fp32_precision", "conv": "cudnn.conv.fp32_precision"}
 
 
 class _Settings:
-    """Reads and writes a setting on the vendor's module where that has it, and otherwise on CUDA's, to no effect."""
+    """One of CUDA's modules of settings. What it says of TF32 for these kinds of work also reaches the backend."""
 
-    def __init__(self, own: Any, cudas: Any) -> None:
-        vars(self).update(_own=own, _cudas=cudas)
-
-    def _holder(self, name: str) -> Any:
-        try:
-            getattr(self._own, name)
-        except (AttributeError, AssertionError):
-            return self._cudas
-        return self._own
+    def __init__(self, path: str, *kinds: str, **members: Any) -> None:
+        vars(self).update(members, _cudas=lookup(torch.backends, path), _kinds=kinds)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._holder(name), name)
+        allows = _precision.allows(self._kinds[0]) if name == "allow_tf32" else None
+        return getattr(self._cudas, name) if allows is None else allows
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._holder(name), name, value)
+        setattr(self._cudas, name, value)
+        if name == "allow_tf32":
+            _precision.allow(self._kinds[0], value)
+        elif name == "fp32_precision":
+            for kind in self._kinds:
+                # torch works out which of the levels decides.
+                _precision.allow(kind, (lookup(torch.backends, _PRECISIONS[kind]) or value) == "tf32")
 
 
 class _Cudnn(_Settings):
     def is_available(self) -> bool:
-        return self._own is not None
+        return hasattr(torch.backends, "mudnn")
+
+    def version(self) -> Any:
+        return getattr(torch.backends, "mudnn", self._cudas).version()
 
     @contextmanager
     def flags(self, *args: Any, **settings: Any) -> Iterator[None]:
-        own = getattr(self._own, "flags", None)
-        with self._cudas.flags(*args, **settings), own(allow_tf32=self._cudas.allow_tf32) if own else nullcontext():
-            yield
+        before = _precision.allows("conv")
+        with self._cudas.flags(*args, **settings):
+            if before is not None or "allow_tf32" in settings:
+                _precision.allow("conv", settings.get("allow_tf32", args[4] if len(args) > 4 else True))
+            try:
+                yield
+            finally:
+                if before is not None:
+                    _precision.allow("conv", before)
 
 
 class _Cuda:
-    matmul = _Settings(lookup(torch.backends, f"{_STACK.device_type}.matmul"), lookup(torch.backends, "cuda.matmul"))
+    matmul = _Settings("cuda.matmul", "matmul")
 
     @staticmethod
     def is_built() -> bool:
         return True
 
 
+def _set_float32_matmul_precision(precision: str) -> None:
+    torch.set_float32_matmul_precision(precision)
+    _precision.allow("matmul", precision != "highest")
+
+
 if TYPE_CHECKING:
+    from torch import set_float32_matmul_precision as set_float32_matmul_precision
     from torch.backends import cuda as cuda
     from torch.backends import cudnn as cudnn
+
+    generic = torch.backends
 elif _STACK.device_type == "cuda":
-    cuda, cudnn = torch.backends.cuda, torch.backends.cudnn
+    cuda, cudnn, generic = torch.backends.cuda, torch.backends.cudnn, torch.backends
+    set_float32_matmul_precision = lookup(torch, "set_float32_matmul_precision")
 else:
-    cuda, cudnn = _Cuda(), _Cudnn(lookup(torch.backends, "mudnn"), torch.backends.cudnn)
+    cuda, generic = _Cuda(), _Settings("", *_precision.KINDS)
+    cudnn = _Cudnn("cudnn", "conv", "matmul", conv=_Settings("cudnn.conv", "conv"))
+    set_float32_matmul_precision = _set_float32_matmul_precision
 
 TOOLKIT_VERSION: str | None = _STACK.toolkit_version
 """`torch.version.cuda`, for display. Each vendor has its own scale."""

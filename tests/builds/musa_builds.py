@@ -75,9 +75,12 @@ def main():
         Path(sources[0]).write_text(HOST.replace("PyInit_NAME", "PASTE(PyInit_, TORCH_EXTENSION_NAME)"))
         paste = ["-include", os.path.abspath("paste.h")]
         Path("paste.h").write_text("#define GLUE(a, b) a##b\n#define PASTE(a, b) GLUE(a, b)\n")
+        # As a build that was killed leaves it.
+        Path(os.environ["TORCH_EXTENSIONS_DIR"], "lock").touch()
         results[f"load {base}"] = build.load("jit", sources, paste, flags, extra_ldflags=link, with_sycl=False).run()
 
     kernels = ["#define BASE 40000", KERNEL]
+    Path(os.environ["TORCH_EXTENSIONS_DIR"], "lock").touch()
     results["inline"] = build.load_inline(
         "inline", [HOST.replace("NAME", "inline")], kernels, extra_cuda_cflags=flags, extra_ldflags=link
     ).run()

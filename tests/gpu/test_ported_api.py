@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from porter.testing import port_tree
-from tests.support import musa
+from tests.support import musa, npu
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "gpu"
 ORIGINAL = FIXTURES / "cuda_api.py"
@@ -24,8 +24,8 @@ def ported(tmp_path_factory):
 
 
 # TorchScript has streams for CUDA alone, and Dynamo for a plug-in only if that registers its own.
-NOT_ON_THE_CPU = ["test_streams_in_torchscript"]
-NOT_ON_A_PLUG_IN = [*NOT_ON_THE_CPU, "test_streams_in_a_full_graph"]
+NOT_OFF_CUDA = ["test_streams_in_torchscript"]
+NOT_ON_A_PLUG_IN = [*NOT_OFF_CUDA, "test_streams_in_a_full_graph"]
 # In a CUDA build of torch, the stand-in's pinned tensors do not say that they are.
 if Path(find_spec("torch").origin).with_name("lib").joinpath("libtorch_cuda.so").exists():
     NOT_ON_A_PLUG_IN.append("test_pinned_memory")
@@ -41,8 +41,12 @@ def test_on_musa_with_every_fault(ported):
     assert_passed(musa.run(ported, "musa", *NOT_ON_A_PLUG_IN, version=musa.OLD), NOT_ON_A_PLUG_IN)
 
 
+def test_on_ascends_own_package(ported):
+    assert_passed(npu.run(ported, "npu", *NOT_OFF_CUDA), NOT_OFF_CUDA)
+
+
 def test_on_the_cpu(ported, python):
-    assert_passed(python(ported, "cpu", *NOT_ON_THE_CPU, backend="cpu"), NOT_ON_THE_CPU)
+    assert_passed(python(ported, "cpu", *NOT_OFF_CUDA, backend="cpu"), NOT_OFF_CUDA)
 
 
 def test_on_another_plug_in(ported, python):

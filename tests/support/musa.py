@@ -6,7 +6,6 @@ code runs in a subprocess:
     musa.run('import torch; print(torch.ones(1, device="musa:1").device)', version=musa.OLD).stdout
 """
 
-import hashlib
 import os
 import shutil
 import subprocess
@@ -19,6 +18,8 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+
+from .cache import cached_folder
 
 OLD = "2.7.1+8b583b3"
 """Has every fault."""
@@ -39,9 +40,7 @@ def build():
         pytest.skip("the musa test device needs torch and g++")
     root = Path(torch.origin).parent
     code = SOURCE / "device.cpp"
-    key = hashlib.sha256(code.read_bytes() + f"{root} {metadata.version('torch')}".encode()).hexdigest()[:16]
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "porter-tests" / f"musa-{key}"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = cached_folder("musa", code.read_bytes() + f"{root} {metadata.version('torch')}".encode())
     with FileLock(folder / "lock"):
         if not (folder / "libmusa_device.so").exists():
             _compile(compiler, code, root, folder)

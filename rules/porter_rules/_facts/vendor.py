@@ -9,6 +9,9 @@ Compiler = tables.Compiler
 Rows = tuple[tuple[str, str], ...]
 """Patterns, each with what a whole match becomes. The first that matches decides."""
 
+OCP_FP8, FNUZ_FP8 = ("e4m3fn", "e5m2"), ("e4m3fnuz", "e5m2fnuz")
+"""NVIDIA's formats, and those of AMD's gfx942."""
+
 
 class Gpu(NamedTuple):
     """One architecture's limits."""
@@ -16,6 +19,12 @@ class Gpu(NamedTuple):
     lanes: int
     shared_kib: int | None
     """The shared memory that one block can have, where that is known."""
+    threads: int = tables.MOST_THREADS
+    """In one block."""
+    fp8: tuple[str, ...] = ()
+    """The formats in which it multiplies, by torch's names without `float8_`."""
+    triton_lacks: frozenset[str] = frozenset()
+    """What NVIDIA's Triton takes and its own rejects: precisions of `tl.dot`, types, and `num_ctas`."""
 
 
 class Dialect(NamedTuple):

@@ -16,7 +16,10 @@ _REMEDY = "run `porter vendor DIR` on its folder again"
 @python_rule(
     "vendored-runtime",
     targets=RUNTIME_TARGETS,
-    triggers=["gpu_module", "translate_settings", "unbound_move", ".amp.GradScaler", "equivalents"],
+    triggers=[
+        *("gpu_module", "translate_settings", "unbound_move", ".amp.GradScaler", "equivalents", ".num_warps("),
+        *(".libs.generic", ".libs.set_float32"),
+    ],
     nodes=[ast.Attribute, ast.alias],
     safety=Safety.MANUAL,
 )
@@ -40,13 +43,15 @@ def vendored_runtime(node: ast.Attribute | ast.alias, file: PythonFile) -> Itera
     if not name.startswith(f"{runtime}.") or (copy := vendored_copy(file)) is None:
         return
     first, _, member = name.removeprefix(f"{runtime}.").partition(".")
-    if first == "amp" and member:
-        is_there = member.partition(".")[0].encode() in (file.project.read(f"{copy}/amp.py") or b"")
+    lacking = first
+    if first in ("amp", "libs") and member:
+        lacking = f"{first}.{member}"
+        is_there = member.partition(".")[0].encode() in (file.project.read(f"{copy}/{first}.py") or b"")
     else:
         is_module = any(file.project.exists(f"{copy}/{first}{end}") for end in (".py", "/__init__.py"))
         is_there = (
             is_module or re.search(rf'"{first}"'.encode(), file.project.read(f"{copy}/__init__.py") or b"") is not None
         )
     if not is_there:
-        message = f"the copy of the runtime in `{runtime}` lacks `{'amp.' + member if first == 'amp' else first}`"
+        message = f"the copy of the runtime in `{runtime}` lacks `{lacking}`"
         yield file.report(node, message, _REMEDY, blocker=True).once_for(message)

@@ -8,6 +8,7 @@ from .._analysis.context import is_for_nvidia
 from .._analysis.syntax import argument, called, meaning
 from .._analysis.vendor_branches import is_vendor_specific
 from .._facts.targets import ALL_TARGETS
+from ._launches import is_config, is_launch
 
 _ASSEMBLY = "triton.language.inline_asm_elementwise"
 _NVIDIAS = (
@@ -51,7 +52,8 @@ def triton_nvidia(node: ast.Attribute | ast.Name | ast.alias | ast.keyword, file
         return
 
     if isinstance(node, ast.keyword):
-        is_option = node.arg in _OPTIONS and getattr(node.value, "value", True) and _is_a_launch(node, file)
+        is_option = node.arg in _OPTIONS and getattr(node.value, "value", True)
+        is_option = is_option and (is_launch(file.parent(node)) or is_config(file, file.parent(node)))
         if is_option and not is_vendor_specific(file, node.value) and not is_for_nvidia(file, node):
             remedy = "pass it only where Triton's target is `cuda`, since other backends reject it"
             yield file.report(node, f"`{node.arg}` is an option of Triton's NVIDIA backend", remedy)
@@ -68,10 +70,3 @@ def triton_nvidia(node: ast.Attribute | ast.Name | ast.alias | ast.keyword, file
     elif not isinstance(node, ast.Name) and (re.match if isinstance(node, ast.alias) else re.fullmatch)(_NVIDIAS, name):
         remedy = "use it only where Triton's target is `cuda`, and give the kernel another path"
         yield file.report(node, f"`{name}` exists for NVIDIA alone", remedy)
-
-
-def _is_a_launch(keyword: ast.keyword, file: PythonFile) -> bool:
-    call = file.parent(keyword)
-    return isinstance(call, ast.Call) and (
-        isinstance(call.func, ast.Subscript) or file.resolve(call.func) == "triton.Config"
-    )

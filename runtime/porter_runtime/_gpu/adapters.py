@@ -1,15 +1,19 @@
 """Gives the backend's own functions the signatures and results that `torch.cuda`'s have."""
 
+import warnings
 from collections.abc import Callable
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
+from weakref import WeakSet
 
 import torch
 
 from .._devices import translate
-from .._script import scripted_as
-from . import defaults, scripted, stack, stand_ins
+from .._script import scripted_as, traced_as_constant
+from .._twin import extended, lookup
+from . import defaults, scripted, signatures, stack, stand_ins
+from .tracing import is_compiling
 
 # The position of the `device` parameter, which may hold a "cuda:1" from a command line or a configuration file.
 _DEVICE_AT = {"set_rng_state": 1, "set_per_process_memory_fraction": 1} | dict.fromkeys(
@@ -27,12 +31,12 @@ _CONSTANTS = frozenset(
 )
 # And it puts these into the graph.
 _EFFECTS = frozenset({"empty_cache", "synchronize"})
+_TRACEABLE_GUARD = lookup(torch, "accelerator.device_index")
 
 
 def _translating(call: Callable[..., Any], position: int) -> Callable[..., Any]:
     def adapter(*args: Any, **kwargs: Any) -> Any:
         if len(args) == position and "device" in kwargs:
-            # `torch.accelerator` takes it by position only.
             args = (*args, kwargs.pop("device"))
         if len(args) > position:
             args = (*args[:position], translate(args[position]), *args[position + 1 :])
@@ -42,11 +46,10 @@ def _translating(call: Callable[..., Any], position: int) -> Callable[..., Any]:
 
 
 def _constant(call: Callable[..., Any]) -> Callable[..., Any]:
+    @traced_as_constant
     def adapter(*args: Any, **kwargs: Any) -> Any:
         return call(*args, **kwargs)
 
-    # What `torch.compiler.assume_constant_result` does, without the seconds that it takes to import Dynamo.
-    vars(adapter)["_dynamo_marked_constant"] = True
     return adapter
 
 
@@ -60,7 +63,7 @@ def _in_graph(call: Callable[..., Any]) -> Callable[..., Any]:
     late = {"opaque": opaque}
 
     def adapter(*args: Any, **kwargs: Any) -> None:
-        if torch.compiler.is_compiling():
+        if is_compiling():
             register()
         late["opaque"](*args, **kwargs)
 
@@ -78,7 +81,12 @@ def _properties(native: Callable[..., Any]) -> Callable[..., Any]:
     @cache
     def of_card(index: int) -> Properties:
         own = native(index)
-        values = {name: getattr(own, name) for name in dir(own) if not name.startswith("_")}
+        # Ascend has CUDA's fields, and leaves most of them None.
+        values = {name: value for name in dir(own) if name[0] != "_" and (value := getattr(own, name)) is not None}
+        if "major" not in values:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                values["major"], values["minor"] = adapted("get_device_capability")(index)
         return Properties(**stack.BACKEND.card_properties(values) | values)
 
     def adapter(device: Any = None) -> Properties:
@@ -98,10 +106,20 @@ def _capability(native: Callable[..., Any]) -> Callable[..., Any]:
 
 def _device(native: type) -> type:
     class Adapter(native):
+        def __new__(cls, device: Any = None, *args: Any, **kwargs: Any) -> Any:
+            # Dynamo knows torch's own guards, and cannot trace a plug-in's.
+            if is_compiling() and cls is Adapter and _TRACEABLE_GUARD:
+                return _TRACEABLE_GUARD(device if isinstance(device, int | None) else _index_of(device))
+            return super().__new__(cls)
+
         def __init__(self, device: Any) -> None:
             super().__init__(translate(device))
 
     return Adapter
+
+
+def _index_of(device: Any) -> Any:
+    return torch.device(translate(device)).index
 
 
 def _graph(native: type) -> type:
@@ -113,7 +131,31 @@ def _graph(native: type) -> type:
     return Adapter
 
 
+def _counted_graph(native: Any) -> Any:
+    """Past its limit, MUSA's driver fails with an error that says nothing of graphs."""
+    most = stack.BACKEND.most_graphs
+    captured: WeakSet[Any] = WeakSet()
+
+    def capture_begin(self: Any, *args: Any, **kwargs: Any) -> None:
+        captured.add(self)
+        if len(captured) - 1 == most:
+            warnings.warn(
+                f"more than {most:,} captured graphs are alive, and {stack.BACKEND.name}'s driver fails soon after. "
+                "Capture fewer shapes, reset the graphs that are no longer replayed, or import torchada, which "
+                "swaps them out.",
+                stacklevel=2,
+            )
+        native.capture_begin(self, *args, **kwargs)
+
+    def reset(self: Any) -> None:
+        captured.discard(self)
+        native.reset(self)
+
+    return extended(native, {"capture_begin": capture_begin, "reset": reset}) if most else native
+
+
 _RESHAPED: dict[str, Callable[[Any], Any]] = {
+    "CUDAGraph": _counted_graph,
     "device": _device,
     "get_device_capability": _capability,
     "get_device_properties": _properties,
@@ -121,15 +163,21 @@ _RESHAPED: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def _conformed(name: str) -> Any:
+    value = defaults.best(name)
+    if value is None or stack.BACKEND.name == "paddle":
+        return value
+    original = lookup(stack.CUDA, name) or lookup(stack.CUDA, f"memory.{name}")
+    return signatures.conformed(value, original, f"torch.cuda.{name}")
+
+
 def adapted(name: str) -> Any:
-    """The adapter for `torch.cuda.<name>`, or None where the name needs none or has no equivalent."""
+    """The backend's `torch.cuda.<name>`, or None where it has no equivalent."""
     if name in defaults.PREFERRED:
         return defaults.find(name)
-    if not any(name in names for names in (_RESHAPED, _DEVICE_AT, _CONSTANTS, _EFFECTS)):
-        return None
-    value = stack.find(name) or defaults.find(name)
-    if value is None or (name in ("device", "graph") and not isinstance(value, type)):
-        return None
+    value = _conformed(name)
+    if value is None or (name in ("CUDAGraph", "device", "graph") and not isinstance(value, type)):
+        return value
     if name in _RESHAPED:
         value = _RESHAPED[name](value)
     elif name in _DEVICE_AT:

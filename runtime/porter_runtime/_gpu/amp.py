@@ -6,8 +6,9 @@ import torch
 
 from .. import _names
 from .._script import scripted_as
-from .._twin import lookup
+from .._twin import extended, lookup
 from . import stack
+from .signatures import conformed
 
 __all__ = ["GradScaler", "OptState", "amp_definitely_not_available", "autocast", "custom_bwd", "custom_fwd"]
 
@@ -41,7 +42,11 @@ class _GradScaler(torch.amp.GradScaler):
 # `class Mine(autocast)` asks a base that is no class for the classes to use.
 vars(autocast)["__mro_entries__"] = lambda bases: (_Autocast,)
 
-GradScaler = lookup(stack.BACKEND.module, "amp.GradScaler") or _GradScaler
+_OWN_SCALER = lookup(stack.BACKEND.module, "amp.GradScaler")
+GradScaler = conformed(_OWN_SCALER, lookup(stack.CUDA, "amp.GradScaler"), "torch.cuda.amp.GradScaler") or _GradScaler
+if GradScaler.__module__ == extended.__module__:
+    # pickle looks a class up by this.
+    GradScaler.__module__ = __name__
 
 
 def custom_fwd(fwd: Any = None, *, cast_inputs: Any = None) -> Any:

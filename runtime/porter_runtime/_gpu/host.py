@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from .host_card import CURRENT_CARD
+from .tracing import is_compiling
 
 _CPU = torch.device("cpu")
 
@@ -24,7 +25,7 @@ def device_count() -> int:
 
 
 def current_device() -> Any:
-    return "cpu" if torch.compiler.is_compiling() else CURRENT_CARD
+    return "cpu" if is_compiling() else CURRENT_CARD
 
 
 def _ignore_device(device: Any = None) -> None:
@@ -120,7 +121,7 @@ class Event:
         self._time: float | None = None
 
     def record(self, stream: "Stream | None" = None) -> None:
-        if not torch.compiler.is_compiling():
+        if not is_compiling():
             self._time = time.perf_counter()
 
     def elapsed_time(self, end_event: "Event") -> float:

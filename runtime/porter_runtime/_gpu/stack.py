@@ -2,11 +2,15 @@
 
 from typing import Any
 
+import torch
+
 from .. import backends
 from .._twin import lookup
 
 BACKEND = backends.current()
 TYPE = BACKEND.device_type
+# torchada puts a wrapper of its own in the place of `torch.cuda`.
+CUDA = vars(torch.cuda).get("_original_cuda", torch.cuda)
 
 # Where plug-ins keep what `torch.cuda` has at its top level, or in `memory`, `graphs`, `streams` and `random`.
 _HOMES = ("", "memory", "graphs", "streams", "random", "core.stream", "core.random")

@@ -1,19 +1,15 @@
 """`torch.cuda`'s names on another backend.
 
-A name is answered by the first of these that has it: an adapter, the backend's own module, a backend-neutral default,
-and a stand-in that raises when it is used.
+A name is answered by the first of these that has it: the backend's own module, a backend-neutral default, and a
+stand-in that raises when it is used.
 """
 
 from importlib import import_module
 from typing import Any
 
-import torch
+from .._twin import extended, lazy_module, lookup, member
+from . import adapters, signatures, stack, stand_ins
 
-from .._twin import lazy_module, lookup, member
-from . import adapters, defaults, stack, stand_ins
-
-# torchada puts a wrapper of its own in the place of `torch.cuda`.
-_CUDA = vars(torch.cuda).get("_original_cuda", torch.cuda)
 # Submodules that only regroup names of the package.
 _REGROUPINGS = ("_utils", "graphs", "memory", "random", "streams")
 # Paddle's `torch.cuda` lacks these, and code names them in annotations, which run on import.
@@ -31,11 +27,7 @@ _OWN_MODULES = {
 
 def _find(name: str, public_module: str) -> Any:
     value = adapters.adapted(name)
-    if value is None:
-        value = stack.find(name)
-    if value is None:
-        value = defaults.find(name)
-    if getattr(value, "__module__", None) == adapters.__name__:
+    if getattr(value, "__module__", None) in (adapters.__name__, signatures.__name__, extended.__module__):
         # pickle looks a function or a class up by these.
         value.__module__, value.__name__, value.__qualname__ = public_module, name, name
     return value
@@ -57,7 +49,7 @@ def install(name: str) -> None:
     found: dict[str, Any] = {}
 
     def register(part: str) -> Any:
-        original = lookup(_CUDA, part)
+        original = lookup(stack.CUDA, part)
 
         def get(key: str) -> Any:
             if key not in found:
@@ -73,7 +65,7 @@ def install(name: str) -> None:
             own = import_module(f".{home}", __package__)
             if key in own.__all__:
                 return getattr(own, key)
-            return stand_ins.like(lookup(_CUDA, f"{part}.{key}"), f"torch.cuda.{part}.{key}")
+            return stand_ins.like(lookup(stack.CUDA, f"{part}.{key}"), f"torch.cuda.{part}.{key}")
 
         return lazy_module(f"{name}.{part}", get, listing=lambda: import_module(f".{home}", __package__).__all__)
 

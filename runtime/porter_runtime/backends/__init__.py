@@ -3,15 +3,13 @@
 import atexit
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import suppress
+import warnings
 from importlib import import_module
 from importlib.util import find_spec
-from pkgutil import iter_modules
-from runpy import run_path
 
-from ..errors import NO_ACCELERATOR
-from .base import Backend, autoloaded
+from ..errors import NO_ACCELERATOR, NoAcceleratorError
+from . import _installed
+from .base import Backend
 
 __all__ = ["Backend", "current", "expected", "select"]
 
@@ -28,8 +26,8 @@ _current: Backend | None = None
 
 
 def current() -> Backend:
-    """The backend that `PORTER_BACKEND` names, or else the one that torch was built for."""
-    return _current or select(_requested() or _detect())
+    """The backend that `PORTER_BACKEND` names, or else the one that is detected."""
+    return _current or (select(_requested()) if _requested() else _select_detected())
 
 
 def select(name: str) -> Backend:
@@ -42,17 +40,8 @@ def select(name: str) -> Backend:
 
 
 def expected() -> Backend:
-    """The backend that `current` will pick, judged without importing torch, which reads the environment on import."""
-    return _current or _named(_requested() or next(_installed_plugins(), "cuda"))
-
-
-def _installed_plugins() -> Iterator[str]:
-    """The backends here for which a package `torch_NAME` is installed. `_detect` prefers MUSA too."""
-    names = (
-        "musa",
-        *(module.name for module in iter_modules(__path__) if module.name not in ("base", "cpu", "paddle")),
-    )
-    return (name for name in names if f"torch_{name}" in sys.modules or find_spec(f"torch_{name}"))
+    """The backend that `current` will pick. It is not loaded, since a plug-in reads the environment on import."""
+    return _current or _named(_requested() or _detect())
 
 
 def _requested() -> str:
@@ -61,51 +50,40 @@ def _requested() -> str:
 
 def _named(name: str) -> Backend:
     name = _ALIASES.get(name, name)
-    has_module = name.isidentifier() and name != "base" and find_spec(f"{__name__}.{name}") is not None
+    has_module = name.isalnum() and name != "base" and find_spec(f"{__name__}.{name}") is not None
     backend: Backend = import_module(f".{name}", __name__).BACKEND(name) if has_module else Backend(name)
     return backend
 
 
 def _detect() -> str:
-    name = _foreseen() if "torch" not in sys.modules else None
-    name = name or _asked_of_torch()
-    if name == "cuda":
-        atexit.register(_explain_missing_accelerator)
-    return name
-
-
-def _foreseen() -> str | None:
-    """What torch would say, where that shows without importing it: a program may have yet to set its environment."""
-    spec, plugins = find_spec("torch"), autoloaded()
-    if spec is None or spec.origin is None:
-        return None
-    if plugins or any(_installed_plugins()):
-        return "musa" if "torch_musa" in plugins else None
-    with suppress(OSError):
-        build = run_path(os.path.join(os.path.dirname(spec.origin), "version.py"))
-        return "xpu" if build.get("xpu") else None if sys.platform == "darwin" else "cuda"
-    return None
-
-
-def _asked_of_torch() -> str:
     # Asking whether a CUDA GPU is present would start the driver, which breaks a later fork and freezes
     # CUDA_VISIBLE_DEVICES. So only the build is looked at, and a machine with no accelerator keeps the name "cuda".
-    try:
-        import torch
-    except ImportError:
-        return "cuda"
-    # With TORCH_DEVICE_BACKEND_AUTOLOAD=0, or an old torch_musa, the plug-in is installed but not yet imported.
-    if hasattr(torch, "musa") or find_spec("torch_musa"):
-        return "musa"
-    plugin: str = torch._C._get_privateuse1_backend_name()
-    if plugin != "privateuseone" and hasattr(torch, plugin):
-        return plugin
-    # On a CUDA build `_get_accelerator` starts the driver too.
-    if not torch.backends.cuda.is_built() and hasattr(torch._C, "_get_accelerator"):
-        built_for = str(torch._C._get_accelerator().type)
-        if built_for != "cpu":
-            return built_for
-    return "cuda"
+    own = _installed.accelerator()
+    plugin = _installed.loaded_plugin() or next(_installed.waiting_plugins(), None)
+    if plugin is None or own is None or not _named(own).may_have_cards():
+        return plugin or own or "cuda"
+    # Beside GPUs of torch's own, a plug-in is idle unless it is loaded and has some too.
+    if f"torch_{plugin}" in _installed.autoloaded():
+        import_module("torch")
+    plugin = _installed.loaded_plugin()
+    return plugin if plugin and _named(plugin).is_available() else own
+
+
+def _select_detected() -> Backend:
+    if _installed.has_unknown_plugin():
+        import_module("torch")
+    while True:
+        name = _detect()
+        try:
+            backend = select(name)
+        except NoAcceleratorError as error:
+            if not _installed.give_up(name):
+                raise
+            warnings.warn(f"{error}. Going on without it.", stacklevel=3)
+            continue
+        if name == "cuda":
+            atexit.register(_explain_missing_accelerator)
+        return backend
 
 
 def _explain_missing_accelerator() -> None:

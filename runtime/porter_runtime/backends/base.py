@@ -1,21 +1,20 @@
 """What the runtime needs to know about a backend."""
 
 import os
+import sys
+import warnings
 from collections.abc import Mapping
-from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from types import MappingProxyType
 from typing import Any
 
 from ..errors import NO_ACCELERATOR, NoAcceleratorError
+from ..tables import OLDEST_TORCH, dotted, equivalent_variable, series
+from . import _installed
 
-
-@cache
-def autoloaded() -> frozenset[str]:
-    """The plug-in packages that torch imports by itself."""
-    from importlib.metadata import entry_points
-
-    is_on = os.environ.get("TORCH_DEVICE_BACKEND_AUTOLOAD", "1") == "1"
-    return frozenset(point.module.partition(".")[0] for point in entry_points(group="torch.backends") if is_on)
+# A job's script sets these. Launchers and images set NCCL's and the toolkit's unasked.
+_JOB_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "PYTORCH_CUDA_ALLOC_CONF")
 
 
 class Backend:
@@ -34,18 +33,49 @@ class Backend:
     libraries: Mapping[str, tuple[str, str]] = MappingProxyType({})
     """For each CUDA library, such as `cudart`, the backend's library and the prefix of its symbols."""
 
+    tf32: Mapping[str, tuple[str, ...]] | None = None
+    """For `"matmul"` and `"conv"`, the switches in torch that allow less than float32's precision. The first that
+    exists is used. Empty if the backend has no such mode, and None if that is not known."""
+
+    most_graphs: int | None = None
+    """How many captured graphs a process can hold."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.device_type = name
 
     def load(self) -> None:
-        """Import what makes the backend's device type known to torch, without starting a device."""
-        import torch
+        """See that torch knows the backend's device type once it is imported. This starts no device."""
+        package = f"torch_{self.name}"
+        comes_with_torch = self.name in _installed.BUILT_IN or package in _installed.autoloaded()
+        self.check_torch()
+        if "torch" in sys.modules or not comes_with_torch:
+            self._import(package)
+        for name in _JOB_VARIABLES:
+            own = equivalent_variable(name, self.variables)
+            if own and name in os.environ and own not in os.environ:
+                warnings.warn(f"{name} has no effect on {self.name}. Set {own} instead.", stacklevel=2)
 
+    def check_torch(self) -> None:
+        """Say so if torch is too old. The simpler helpers work all the same, so this does not raise."""
+        version = _installed.torch_version()
+        if version and () < series(version) < OLDEST_TORCH:
+            warnings.warn(
+                f"on {self.name} porter_runtime needs torch {dotted(OLDEST_TORCH)} or later, and this is {version}",
+                stacklevel=2,
+            )
+
+    def _import(self, package: str) -> None:
+        torch = import_module("torch")
+        if not hasattr(torch, self.device_type) and package.isidentifier() and find_spec(package):
+            try:
+                import_module(package)
+            except Exception as error:  # A plug-in without its SDK, or beside the wrong torch, raises what it likes.
+                raise NoAcceleratorError(f"{package} is installed, but cannot be imported: {error}") from error
         if not hasattr(getattr(torch, self.device_type, None), "is_available"):
             raise NoAcceleratorError(
-                f"PORTER_BACKEND={self.name} names no backend that this torch has. "
-                "Use cuda, musa, paddle, cpu, or the device type of an installed torch plug-in."
+                f"this torch has no backend `{self.name}`, and no package {package} adds it. "
+                "PORTER_BACKEND takes cuda, paddle, cpu, or the device type of torch's accelerator or of a plug-in"
             )
 
     @property
@@ -81,6 +111,11 @@ class Backend:
         return str(registered.get(self.device_type, "nccl" if self.device_type == "cuda" else "gloo"))
 
     @property
+    def process_group(self) -> Any:
+        """The equivalent of `ProcessGroupNCCL`, or None."""
+        return getattr(import_module("torch.distributed"), f"ProcessGroup{self.collectives.upper()}", None)
+
+    @property
     def toolkit_version(self) -> str | None:
         """The equivalent of `torch.version.cuda`."""
         import torch
@@ -89,5 +124,5 @@ class Backend:
         return None if version is None else str(version)
 
     def card_properties(self, own: Mapping[str, Any]) -> dict[str, Any]:
-        """The properties of CUDA's that are known for a GPU, though its `own` may lack them."""
+        """The properties of CUDA's that are known for a GPU, though its `own` may lack them or leave them None."""
         return {"multi_processor_count": self.cores} if self.cores else {}

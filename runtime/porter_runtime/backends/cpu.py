@@ -1,6 +1,7 @@
 """The CPU in the part of the accelerator, under `PORTER_BACKEND=cpu`."""
 
 from importlib import import_module
+from types import MappingProxyType
 from typing import Any
 
 from .base import Backend
@@ -9,8 +10,10 @@ from .base import Backend
 class Cpu(Backend):
     """Plays every GPU."""
 
+    tf32 = MappingProxyType({})
+
     def load(self) -> None:
-        """Need nothing."""
+        self.check_torch()
 
     @property
     def module(self) -> Any:

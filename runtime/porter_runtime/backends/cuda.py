@@ -3,6 +3,7 @@
 import os
 import sys
 
+from . import _installed
 from .base import Backend
 
 # Linux, a container, WSL and Jetson.
@@ -16,13 +17,11 @@ class Cuda(Backend):
         """Need nothing, so that the name `"cuda"` is at hand where torch is optional and absent."""
 
     def may_have_cards(self) -> bool:
-        import torch
-
-        if torch.version.hip or os.environ.get("PORTER_BACKEND", "").strip():
+        if _installed.is_rocm() or os.environ.get("PORTER_BACKEND", "").strip():
             return True
         has_driver = sys.platform == "win32" or any(map(os.path.exists, _DRIVER_FILES))
         # With no NVIDIA driver to start, it is safe to ask.
-        return bool(torch.backends.cuda.is_built()) and (has_driver or self.is_available())
+        return _installed.accelerator() == "cuda" and (has_driver or self.is_available())
 
     @property
     def collectives(self) -> str:

@@ -1,12 +1,13 @@
 """Enflame, through torch_gcu."""
 
+from ..tables import TRITON_LACKS
 from .base import Backend
 
 
 class Gcu(Backend):
     """Its Triton has no 64-bit types."""
 
-    lacks = frozenset({"float64", "int64", "warps"})
+    lacks = TRITON_LACKS["gcu"]
 
 
 BACKEND = Gcu

@@ -1,15 +1,30 @@
 """Cambricon, through torch_mlu."""
 
+from importlib import import_module
 from types import MappingProxyType
+from typing import Any
 
+from .._twin import lookup
+from ..tables import TORCH_VARIABLES, TRITON_LACKS, respelt
 from .base import Backend
 
 
 class Mlu(Backend):
     """Its Triton has no float64."""
 
-    lacks = frozenset({"float64", "warps"})
-    variables = MappingProxyType({"CUDA_VISIBLE_DEVICES": "MLU_VISIBLE_DEVICES"})
+    lacks = TRITON_LACKS["mlu"]
+    variables = MappingProxyType(
+        respelt((*TORCH_VARIABLES, "CUDA_VISIBLE_DEVICES", "TORCH_NCCL_AVOID_RECORD_STREAMS"), "MLU", "CNCL")
+    )
+    tf32 = MappingProxyType({"matmul": ("backends.mlu.matmul.allow_tf32",), "conv": ("backends.cnnl.allow_tf32",)})
+
+    @property
+    def collectives(self) -> str:
+        return "cncl"
+
+    @property
+    def process_group(self) -> Any:
+        return super().process_group or lookup(import_module("torch_mlu"), "_MLUC.ProcessGroupCNCL")
 
 
 BACKEND = Mlu

@@ -1,38 +1,27 @@
 """Moore Threads, through torch_musa."""
 
-import os
-import sys
-import warnings
 from collections.abc import Mapping
-from importlib import import_module
 from types import MappingProxyType
 from typing import Any
 
-from ..errors import NoAcceleratorError
-from ..tables import COMPILERS, LOADABLE_LIBRARIES, MUSA_VARIABLES
-from .base import Backend, autoloaded
+from ..tables import COMPILERS, LOADABLE_LIBRARIES, MOST_MUSA_GRAPHS, MUSA_VARIABLES, TRITON_LACKS
+from .base import Backend
 
 _LIBRARIES = COMPILERS["musa"].libraries
+_MUDNN_TF32 = "backends.mudnn.allow_tf32"
 
 
 class Musa(Backend):
     """torch's PrivateUse1 device, renamed `musa`."""
 
-    lacks = frozenset({"float64"})
+    lacks = TRITON_LACKS["musa"]
     variables = MUSA_VARIABLES
     libraries = MappingProxyType(
         {name: (_LIBRARIES[name], _LIBRARIES[name].removesuffix("rt")) for name in LOADABLE_LIBRARIES}
     )
-
-    def load(self) -> None:
-        comes_with_torch = "torch" not in sys.modules and "torch_musa" in autoloaded()
-        if not comes_with_torch and not hasattr(import_module("torch"), "musa"):
-            try:
-                import_module("torch_musa")
-            except ImportError as error:
-                raise NoAcceleratorError(f"the backend is musa, but torch_musa cannot be imported: {error}") from error
-        if "CUDA_VISIBLE_DEVICES" in os.environ and "MUSA_VISIBLE_DEVICES" not in os.environ:
-            warnings.warn("CUDA_VISIBLE_DEVICES hides no MUSA GPU. Set MUSA_VISIBLE_DEVICES instead.", stacklevel=2)
+    # In torch_musa 2.7 muDNN's switch also governs products and attention.
+    tf32 = MappingProxyType({"matmul": ("backends.musa.matmul.allow_tf32", _MUDNN_TF32), "conv": (_MUDNN_TF32,)})
+    most_graphs = MOST_MUSA_GRAPHS
 
     @property
     def collectives(self) -> str:

@@ -1,12 +1,13 @@
 """Tsingmicro, through torch_txda."""
 
+from ..tables import TRITON_LACKS
 from .base import Backend
 
 
 class Txda(Backend):
     """Has no native fills, and no `get_device_properties`."""
 
-    lacks = frozenset({"fill_", "float64", "int64", "warps"})
+    lacks = TRITON_LACKS["txda"] | {"fill_"}
     cores = 16
 
 

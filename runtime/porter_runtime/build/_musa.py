@@ -1,10 +1,12 @@
 """torch's extension builders, served by `torch_musa.utils.musa_extension`. Nothing of torch_musa's is patched."""
 
 import copy
+import fcntl
 import hashlib
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -145,6 +147,18 @@ def _jit_options(original: Callable[..., Any], args: tuple[Any, ...], keywords: 
     return options
 
 
+@contextmanager
+def _sole_builder(options: dict[str, Any]) -> Iterator[None]:
+    """torch_musa's lock is a file, which outlives a build that is killed. This one ends with its process."""
+    folder = Path(options.get("build_directory") or musa_extension._get_build_directory(options["name"], False))
+    with ExitStack() as held:
+        # Some network file systems have no such locks, and then torch_musa's is all that there is.
+        with suppress(OSError):
+            fcntl.flock(held.enter_context(open(folder / "porter.lock", "a")), fcntl.LOCK_EX)
+            (folder / "lock").unlink(missing_ok=True)
+        yield
+
+
 def load(*args: Any, **keywords: Any) -> Any:
     """`cpp_extension.load`, through mcc."""
     options = _jit_options(cpp_extension.load, args, keywords)
@@ -154,7 +168,8 @@ def load(*args: Any, **keywords: Any) -> Any:
     options["sources"] = [_for_mcc(source, folder) for source in ([sources] if isinstance(sources, str) else sources)]
     if any(str(source).endswith(".mu") for source in options["sources"]):
         _add_architectures(options["extra_musa_cflags"])
-    return musa_extension.load(**options)
+    with _sole_builder(options):
+        return musa_extension.load(**options)
 
 
 def load_inline(*args: Any, **keywords: Any) -> Any:
@@ -162,4 +177,5 @@ def load_inline(*args: Any, **keywords: Any) -> Any:
     options = _jit_options(cpp_extension.load_inline, args, keywords)
     if options.get("musa_sources"):
         _add_architectures(options["extra_musa_cflags"])
-    return musa_extension.load_inline(**options)
+    with _sole_builder(options):
+        return musa_extension.load_inline(**options)

@@ -1,7 +1,23 @@
 """The facts that the runtime shares with Porter's rules. Nothing here imports the rest of the runtime."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
+
+OLDEST_PYTHON = (3, 10)
+OLDEST_TORCH = (2, 5)
+"""On every backend but CUDA and Paddle."""
+
+
+def series(version: str) -> tuple[int, ...]:
+    """`2.5.1+cpu` as `(2, 5)`. Empty if it starts with no number."""
+    found = re.match(r"(\d+)(?:\.(\d+))?", version)
+    return (int(found[1]), int(found[2] or 0)) if found else ()
+
+
+def dotted(version: tuple[int, ...]) -> str:
+    """`(2, 5)` as `2.5`."""
+    return ".".join(map(str, version))
 
 
 class Compiler(NamedTuple):
@@ -45,13 +61,38 @@ DEVICE_KEYWORDS = ("device", "device_type", "map_location")
 DEVICE_KEY = r"(?i)device|(?<![a-z])dev$|map_location"
 """Found in the keys of a configuration whose values are devices."""
 
+TRITON_LACKS = {
+    "musa": frozenset({"float64"}),
+    **dict.fromkeys(("npu", "mlu"), frozenset({"float64", "warps"})),
+    **dict.fromkeys(("gcu", "txda"), frozenset({"float64", "int64", "warps"})),
+}
+"""For each device type, what its Triton kernels cannot use. From FlagGems 5.0.2."""
+
+MOST_THREADS = 1024
+"""In a block, on NVIDIA's, AMD's and Moore Threads' GPUs alike."""
+
+MOST_MUSA_GRAPHS = 2000
+"""torchada saw the driver fail at about 2,043 captured graphs, on an S5000."""
+
+TORCH_VARIABLES = (
+    *("NCCL_ASYNC_ERROR_HANDLING", "NCCL_BLOCKING_WAIT", "NCCL_DESYNC_DEBUG"),
+    *("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING"),
+)
+"""Those that torch itself reads, and that each plug-in has kept under its own name."""
+
+
+def respelt(names: tuple[str, ...], cuda: str, nccl: str) -> dict[str, str]:
+    """CUDA's environment variables, each with a vendor's words in the place of `CUDA` and `NCCL`."""
+    return {name: name.replace("CUDA", cuda).replace("NCCL", nccl) for name in names}
+
+
+_MUSA_VARIABLES = (
+    *("CUDA_HOME", "CUDA_LAUNCH_BLOCKING", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "NCCL_DEBUG", "NCCL_ENABLE_TIMING"),
+    *("PYTORCH_CUDA_DSA_STACKTRACING", "TORCH_NCCL_CUDA_EVENT_CACHE", "TORCH_NCCL_RETHROW_CUDA_ERRORS", "TORCH_NCCL_"),
+)
 MUSA_VARIABLES = {
-    name: name.replace("CUDA", "MUSA").replace("NCCL", "MCCL")
-    for name in (
-        *("CUDA_HOME", "CUDA_LAUNCH_BLOCKING", "CUDA_PATH", "CUDA_VISIBLE_DEVICES"),
-        *("NCCL_ASYNC_ERROR_HANDLING", "NCCL_BLOCKING_WAIT", "NCCL_DEBUG", "NCCL_DESYNC_DEBUG"),
-        *("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_NO_CUDA_MEMORY_CACHING", "TORCH_NCCL_"),
-    )
+    **respelt((*TORCH_VARIABLES, *_MUSA_VARIABLES), "MUSA", "MCCL"),
+    "CUBLAS_WORKSPACE_CONFIG": "MUBLAS_WORKSPACE_CONFIG",
 }
 
 
@@ -62,7 +103,7 @@ def equivalent_variable(name: str, variables: Mapping[str, str]) -> str | None:
 
 
 class Gate(NamedTuple):
-    """One fault, and what the runtime does about it."""
+    """One fault, and what Porter does about it."""
 
     fixed_in: str | None
     fault: str
@@ -70,6 +111,8 @@ class Gate(NamedTuple):
     """None where the runtime can do nothing, so that only an upgrade helps."""
     package: str = "torch_musa"
     """The package whose version `fixed_in` is."""
+    rule: str | None = None
+    """The rule that reports code which meets the fault."""
 
 
 GATES = {
@@ -77,16 +120,34 @@ GATES = {
     "accelerator_memory": Gate(
         "2.11.0.post2", "the memory calls of `torch.accelerator` fail", "makes the same call on `torch.musa`"
     ),
-    "graph_kernels": Gate("2.11.0.post2", "`multinomial`, `log` and `log_` lack kernels that a graph can replay", None),
-    "inductor_templates": Gate("2.11.0.post2", "Inductor has no template heuristics for `musa`", None),
+    "graph_kernels": Gate(
+        "2.11.0.post2", "`multinomial`, `log` and `log_` lack kernels that a graph can replay", None, rule="musa-limit"
+    ),
+    "inductor_templates": Gate(
+        "2.11.0.post2", "Inductor has no template heuristics for `musa`", None, rule="inductor-setting"
+    ),
     "out_dtype": Gate(
         "2.13.0",
         "`mm` with `out_dtype` silently gives zeros, and `bmm` garbage",
         "drops an `out_dtype` equal to the inputs', and casts half-precision inputs for a float32 product",
     ),
     "isfinite": Gate(None, "`isfinite` blocks the host", "compares `abs()` with infinity, for real floating types"),
+    "live_graphs": Gate(
+        None,
+        "the driver holds about 2,040 captured graphs, and then fails with an illegal memory access",
+        f"warns at the capture that passes {MOST_MUSA_GRAPHS:,}",
+    ),
+    "build_lock": Gate(
+        None,
+        "a JIT build that is killed leaves a lock, on which the next waits for ever",
+        "builds under a lock that ends with its process, and removes the stale one",
+    ),
     "stable_abi": Gate(
-        "2.11", "the stable-ABI headers lack Tensor accessors, `TORCH_BOX` and `THO_DISPATCH`", None, "torch"
+        "2.11",
+        "the stable-ABI headers lack Tensor accessors, `TORCH_BOX` and `THO_DISPATCH`",
+        None,
+        "torch",
+        "stable-abi",
     ),
 }
 

@@ -4,10 +4,12 @@
 #include <ATen/EmptyTensor.h>
 #include <ATen/NativeFunctions.h>
 #include <ATen/autocast_mode.h>
+#include <ATen/core/GeneratorForPrivateuseone.h>
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/core/impl/alloc_cpu.h>
+#include <torch/csrc/api/include/torch/version.h>
 #include <torch/library.h>
 
 #include <atomic>
@@ -15,6 +17,9 @@
 #include <fstream>
 #include <map>
 #include <mutex>
+
+// torch 2.5 lacks the methods that have no `override` here.
+#define OLDEST_TORCH (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR == 5)
 
 namespace {
 
@@ -112,7 +117,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
   }
   bool queryStream(const Stream&) const override { return true; }
   void synchronizeStream(const Stream&) const override {}
-  void synchronizeDevice(DeviceIndex) const override {}
+  void synchronizeDevice(DeviceIndex) const {}
 
   void record(void** event, const Stream&, DeviceIndex, c10::EventFlag) const override {
     destroyEvent(*event, 0);
@@ -147,9 +152,17 @@ struct Generator final : c10::GeneratorImpl {
   Generator* clone_impl() const override { return new Generator(device().index(), host.clone()); }
 };
 
+at::Generator new_generator(DeviceIndex index) {
+  return at::make_generator<Generator>(index, at::detail::createCPUGenerator());
+}
+
+#if OLDEST_TORCH
+REGISTER_GENERATOR_PRIVATEUSE1(new_generator)
+#endif
+
 struct Hooks final : at::PrivateUse1HooksInterface {
-  bool isBuilt() const override { return true; }
-  bool isAvailable() const override { return cards > 0; }
+  bool isBuilt() const { return true; }
+  bool isAvailable() const { return cards > 0; }
   bool hasPrimaryContext(DeviceIndex) const override { return true; }
   DeviceIndex deviceCount() const override { return cards; }
   DeviceIndex getCurrentDevice() const override { return current_card; }
@@ -159,9 +172,7 @@ struct Hooks final : at::PrivateUse1HooksInterface {
         at::make_generator<Generator>(1, at::detail::getDefaultCPUGenerator())};
     return defaults[card(index).index()];
   }
-  at::Generator getNewGenerator(DeviceIndex index) const override {
-    return at::make_generator<Generator>(index, at::detail::createCPUGenerator());
-  }
+  at::Generator getNewGenerator(DeviceIndex index) const { return new_generator(index); }
   at::Allocator* getPinnedMemoryAllocator() const override { return &pinned_memory; }
   bool isPinnedPtr(const void* data) const override {
     std::lock_guard<std::mutex> lock(blocks_lock);
@@ -352,6 +363,10 @@ void musa_start(int visible_cards) {
 }
 
 void musa_synchronize(int) {}
+int musa_current() { return current_card; }
+void musa_select(int index) { current_card = index; }
+int musa_stream(int index) { return current_stream[index]; }
+void musa_set_stream(int id) { current_stream[current_card] = id; }
 int64_t musa_allocated(int index) { return allocated[index]; }
 int64_t musa_peak(int index) { return peak[index]; }
 void musa_reset_peak(int index) { peak[index] = allocated[index]; }

@@ -2,7 +2,7 @@
 
 from ..runtime import tables
 from ..torch_cuda import COMMON_CPP_NAMES
-from ..vendor import Dialect, Gpu, Plugin, Toolchain, Vendor
+from ..vendor import OCP_FP8, Dialect, Gpu, Plugin, Toolchain, Vendor
 from ._musa_names import musa_header, musa_macro, musa_name, with_musa
 
 _NAMES = """
@@ -49,6 +49,7 @@ _LACKING = """
     aoti_torch_delete_cuda_guard aoti_torch_delete_cuda_stream_guard aoti_torch_device_type_cuda
     getCurrentCUDASolverDnHandle getCudaDataType ScalarTypeToCudaDataType STD_CUDA_CHECK STD_CUDA_KERNEL_LAUNCH_CHECK
 """
+_GPU = Gpu(128, None, triton_lacks=tables.TRITON_LACKS["musa"] | {"float8e4b15", "float8e4nv", "num_ctas"})
 _AS_CXX = "CMake has no MUSA language: make mcc the C++ compiler, and give .cu files `LANGUAGE CXX` and `-x musa`"
 
 VENDOR = Vendor(
@@ -73,7 +74,11 @@ VENDOR = Vendor(
             "CUTLASS": "port it to MUTLASS",
             "tensor-core code": "try `mtmusa::wmma`, whose shapes differ",
         },
-        gpus={"mp_22": Gpu(128, None), "mp_21": Gpu(128, 28), "mp_31": Gpu(32, None)},
+        gpus={
+            "mp_22": _GPU,
+            "mp_21": _GPU._replace(shared_kib=28),
+            "mp_31": Gpu(32, None, fp8=OCP_FP8, triton_lacks=tables.TRITON_LACKS["musa"] | {"num_ctas"}),
+        },
     ),
     Toolchain(
         tables.COMPILERS["musa"],

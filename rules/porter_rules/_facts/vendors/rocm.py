@@ -2,7 +2,7 @@
 
 from ..cuda import BUILT_IN_HEADERS, RAND_HEADERS, header_kind
 from ..runtime import tables
-from ..vendor import Dialect, Gpu, Toolchain, Vendor
+from ..vendor import FNUZ_FP8, OCP_FP8, Dialect, Gpu, Toolchain, Vendor
 from ._hip_names import hip_name
 
 _HEADERS = {
@@ -55,6 +55,9 @@ _MACROS = {
     "CURAND_KERNEL_H_": "HIPRAND_KERNEL_H_",
 }
 
+# Triton's limits are those of its release 3.9, which emulates the fp8 formats that a GPU lacks.
+_GPU = Gpu(64, 64, triton_lacks=frozenset({"float8e4b15", "num_ctas", "tf32", "tf32x3"}))
+
 
 def _header(path: str) -> str | None:
     kind = header_kind(path)
@@ -91,9 +94,11 @@ VENDOR = Vendor(
             "tensor-core code": "rewrite it on rocWMMA",
         },
         gpus={
-            **dict.fromkeys(("gfx90a", "gfx900", "gfx906", "gfx908", "gfx942"), Gpu(64, 64)),
-            "gfx950": Gpu(64, 160),
-            **{f"gfx{number}": Gpu(32, 64) for number in (1030, 1100, 1101, 1102, 1150, 1151, 1200, 1201)},
+            **dict.fromkeys(("gfx90a", "gfx900", "gfx906", "gfx908"), _GPU),
+            "gfx942": _GPU._replace(fp8=FNUZ_FP8, triton_lacks=_GPU.triton_lacks - {"tf32"}),
+            "gfx950": _GPU._replace(shared_kib=160, fp8=OCP_FP8),
+            **{f"gfx{number}": _GPU._replace(lanes=32) for number in (1030, 1100, 1101, 1102, 1150, 1151)},
+            **dict.fromkeys(("gfx1200", "gfx1201"), _GPU._replace(lanes=32, fp8=OCP_FP8)),
         },
     ),
     Toolchain(

@@ -1,7 +1,7 @@
 """The faults of each torch_musa release. The thresholds are stated here, apart from the runtime's table under test."""
 
 import torch
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from .core import memory
 
@@ -53,17 +53,14 @@ def _register_product(name, wrong_value):
     _library.impl(f"{name}.dtype_out", product_into, "PrivateUse1")
 
 
-def install(version):
-    try:
-        release = Version(version.partition("+")[0])
-    except InvalidVersion:
-        release = Version("0")
+def install(release):
     old = release < Version("2.11.0.post2")
     if old:
         _library.impl("log_", _log_without_float64, "PrivateUse1")
-    for name, call in _ACCELERATOR_MEMORY.items():
+    for name, call in _ACCELERATOR_MEMORY.items() if hasattr(torch, "accelerator") else ():
         setattr(torch.accelerator, name, _broken_memory_call if old else call)
     wrong_products = release < Version("2.13.0")
-    _register_product("mm", 0 if wrong_products else None)
-    _register_product("bmm", 12345 if wrong_products else None)
+    if hasattr(torch.ops.aten.mm, "dtype"):
+        _register_product("mm", 0 if wrong_products else None)
+        _register_product("bmm", 12345 if wrong_products else None)
     _library.impl("isfinite", _blocking_isfinite, "PrivateUse1")

@@ -1,8 +1,11 @@
 """What torch_musa adds to torch."""
 
+from types import SimpleNamespace
+
 import torch
 import torch.distributed as dist
 
+from ._native import RELEASE
 from .core import mudnn
 
 _library = torch.library.Library("aten", "IMPL")
@@ -17,14 +20,28 @@ def _convolution_backward(grad, input, weight, *options):
     return tuple(None if each is None else each.to(grad.device) for each in grads)
 
 
+class _ProcessGroupMCCL:
+    class Options:
+        """It has no `config`."""
+
+        __slots__ = ("is_high_priority_stream",)
+
+        def __init__(self, is_high_priority_stream=False):
+            self.is_high_priority_stream = is_high_priority_stream
+
+
 def install():
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     torch.version.musa = "50200"
     torch.backends.mudnn = mudnn
+    # torch_musa 2.7.1 has no switch for products alone. torchada and public code use that of later releases.
+    if RELEASE.release >= (2, 9):
+        torch.backends.musa = SimpleNamespace(matmul=SimpleNamespace(allow_tf32=False))
     torch.profiler.ProfilerActivity.MUSA = torch.profiler.ProfilerActivity.PrivateUse1
     _library.impl("convolution_overrideable", _convolution, "PrivateUse1")
     _library.impl("convolution_backward_overrideable", _convolution_backward, "PrivateUse1")
     if dist.is_available():
         # The group can be made and asked for its name, but gloo moves only CPU tensors.
         dist.Backend.register_backend("mccl", dist.ProcessGroupGloo, devices=["musa"])
+        dist.ProcessGroupMCCL = _ProcessGroupMCCL
         dist.is_mccl_available = lambda: True

@@ -1,15 +1,18 @@
 """Graphs, as a recording of operator calls that is replayed on the same tensors."""
 
 import itertools
+import weakref
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-__all__ = ["MUSAGraph", "graph", "graph_pool_handle", "is_current_stream_capturing"]
+__all__ = ["MUSAGraph", "graph", "graph_pool_handle", "is_current_stream_capturing", "make_graphed_callables"]
 
 _pools = itertools.count(1)
 _capturing = []
+_captured = weakref.WeakSet()
+_DRIVERS_LIMIT = 2043
 
 
 class _Recorder(TorchDispatchMode):
@@ -30,8 +33,11 @@ class _Recorder(TorchDispatchMode):
 
 
 class MUSAGraph:
+    def __new__(cls):
+        return super().__new__(cls)
+
     def capture_begin(self, pool=None, capture_error_mode="global"):
-        self._recorder = _Recorder().__enter__()
+        self._recorder, self._pool = _Recorder().__enter__(), pool or graph_pool_handle()
         _capturing.append(self)
 
     @torch.no_grad()
@@ -41,6 +47,16 @@ class MUSAGraph:
         # A real capture runs nothing.
         for tensor, before in reversed(self._recorder.overwritten):
             tensor.copy_(before)
+        if len(_captured) >= _DRIVERS_LIMIT:
+            raise RuntimeError("MUSA error: an illegal memory access was encountered")
+        _captured.add(self)
+
+    def reset(self):
+        _captured.discard(self)
+        self._recorder = None
+
+    def pool(self):
+        return self._pool
 
     @torch.no_grad()
     def replay(self):
@@ -52,13 +68,17 @@ class MUSAGraph:
 
 class graph:
     def __init__(self, musa_graph, pool=None, stream=None, capture_error_mode="global"):
-        self.musa_graph = musa_graph
+        self.musa_graph, self.pool, self.capture_error_mode = musa_graph, pool, capture_error_mode
 
     def __enter__(self):
-        self.musa_graph.capture_begin()
+        self.musa_graph.capture_begin(self.pool, capture_error_mode=self.capture_error_mode)
 
     def __exit__(self, *error):
         self.musa_graph.capture_end()
+
+
+def make_graphed_callables(callables, sample_args, num_warmup_iters=3, allow_unused_input=False):
+    return callables
 
 
 def graph_pool_handle():

@@ -2,7 +2,7 @@
 
 Only `.mu` files reach mcc. Compile arguments must be a dict and are appended to in place. Objects are named after
 their source's stem. A JIT build adds no architecture, rejects `with_sycl=False`, and is reused while the bytes of
-its sources stay the same.
+its sources stay the same. It waits for as long as a file `lock` is in its folder.
 """
 
 import hashlib
@@ -58,6 +58,10 @@ class BuildExtension(build_ext):
         super().build_extensions()
 
 
+def _get_build_directory(name, verbose):
+    return os.environ["TORCH_EXTENSIONS_DIR"]
+
+
 def load(
     name,
     sources,
@@ -73,7 +77,9 @@ def load(
 ):
     if with_sycl is not None:
         raise RuntimeError("no SYCL here")
-    folder = Path(build_directory or os.environ["TORCH_EXTENSIONS_DIR"])
+    folder = Path(build_directory or _get_build_directory(name, verbose))
+    if (folder / "lock").exists():
+        raise TimeoutError("the real builder would wait for ever")
     library = folder / f"{hashlib.sha256(b''.join(Path(source).read_bytes() for source in sources)).hexdigest()}.so"
     if not library.exists():
         common = [f"-DTORCH_EXTENSION_NAME={name}", "-I" + sysconfig.get_path("include")]

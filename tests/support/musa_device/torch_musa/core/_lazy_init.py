@@ -1,3 +1,5 @@
+import torch
+
 from .._native import CARDS
 
 _state = {"started": False}
@@ -7,9 +9,11 @@ def _lazy_init():
     if not CARDS:
         raise RuntimeError("No MUSA GPUs are available")
     _state["started"] = True
+    # Only now, as in the real package.
+    torch.musa.default_generators = (torch.default_generator,) * CARDS
 
 
-def _lazy_call(callable, **options):
+def _lazy_call(callable, **kwargs):
     callable()
 
 

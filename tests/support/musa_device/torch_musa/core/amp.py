@@ -19,5 +19,9 @@ def custom_bwd(bwd):
     return torch.amp.custom_bwd(bwd, device_type="musa")
 
 
+def amp_definitely_not_available():
+    return False
+
+
 def get_amp_supported_dtype():
-    return [torch.float16, torch.bfloat16, torch.float32]
+    return [torch.float16, torch.bfloat16]

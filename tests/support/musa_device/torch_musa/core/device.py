@@ -1,8 +1,6 @@
-from typing import NamedTuple
+from dataclasses import dataclass
 
-import torch
-
-from .._native import CARDS, library
+from .._native import CARDS, accelerator, library
 from ._utils import _get_musa_device_index
 
 __all__ = [
@@ -12,7 +10,8 @@ __all__ = [
 ]  # fmt: skip
 
 
-class _MusaDeviceProperties(NamedTuple):
+@dataclass(frozen=True)
+class _MusaDeviceProperties:
     name: str = "MTT S5000"
     major: int = 3
     minor: int = 1
@@ -48,13 +47,13 @@ def device_count():
 
 
 def current_device():
-    return torch.accelerator.current_device_index()
+    return accelerator.current_device_index()
 
 
 def set_device(device):
     index = _get_musa_device_index(device)
     if index >= 0:
-        torch.accelerator.set_device_index(index)
+        accelerator.set_device_index(index)
 
 
 def synchronize(device=None):
@@ -63,7 +62,7 @@ def synchronize(device=None):
 
 
 def get_device_properties(device):
-    if _get_musa_device_index(device, optional=True) >= CARDS:
+    if not 0 <= _get_musa_device_index(device, optional=True) < CARDS:
         raise AssertionError("Invalid device id")
     return _MusaDeviceProperties()
 
@@ -73,7 +72,8 @@ def get_device_name(device=None):
 
 
 def get_device_capability(device=None):
-    return get_device_properties(device)[1:3]
+    properties = get_device_properties(device)
+    return properties.major, properties.minor
 
 
 def get_arch_list():
@@ -81,7 +81,7 @@ def get_arch_list():
 
 
 def can_device_access_peer(device, peer_device):
-    return _get_musa_device_index(device) != _get_musa_device_index(peer_device)
+    return _get_musa_device_index(device, optional=True) != _get_musa_device_index(peer_device)
 
 
 def is_bf16_supported(including_emulation=True):

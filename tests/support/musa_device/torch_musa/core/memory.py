@@ -5,8 +5,17 @@ from ._utils import _get_musa_device_index
 from .device import get_device_properties
 
 __all__ = [
-    "empty_cache", "max_memory_allocated", "max_memory_reserved", "mem_get_info", "memory_allocated",
-    "memory_reserved", "memory_stats", "reset_accumulated_memory_stats", "reset_max_memory_allocated",
+    "MemPool",
+    "empty_cache",
+    "max_memory_allocated",
+    "max_memory_reserved",
+    "mem_get_info",
+    "memory_allocated",
+    "memory_reserved",
+    "memory_snapshot",
+    "memory_stats",
+    "reset_accumulated_memory_stats",
+    "reset_max_memory_allocated",
     "reset_peak_memory_stats",
 ]  # fmt: skip
 
@@ -35,6 +44,15 @@ def memory_stats(device=None):
 def mem_get_info(device=None):
     total = get_device_properties(device).total_memory
     return total - memory_allocated(device), total
+
+
+def memory_snapshot():
+    return []
+
+
+class MemPool:
+    def __init__(self, allocator=None):
+        self.allocator = allocator
 
 
 def empty_cache():

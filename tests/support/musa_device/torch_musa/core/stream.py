@@ -1,5 +1,6 @@
 import torch
 
+from .._native import accelerator
 from ._utils import _get_musa_device_index
 from .device import current_device, set_device
 
@@ -22,8 +23,8 @@ def _card(device):
 
 
 class Stream(torch.Stream):
-    def __new__(cls, device=None, priority=0, **ids):
-        return super().__new__(cls, **ids) if ids else super().__new__(cls, _card(device), priority=priority)
+    def __new__(cls, device=None, priority=0, **kwargs):
+        return super().__new__(cls, **kwargs) if kwargs else super().__new__(cls, _card(device), priority=priority)
 
     @property
     def musa_stream(self):
@@ -39,19 +40,21 @@ class Stream(torch.Stream):
 
 
 def _existing(cls, stream_id, device):
-    current = torch.accelerator.current_stream(_card(device))
+    current = accelerator.current_stream(_card(device))
     stream_id = current.stream_id if stream_id is None else stream_id
     return Stream.__new__(cls, stream_id=stream_id, device_index=current.device_index, device_type=current.device_type)
 
 
 class ExternalStream(Stream):
-    def __new__(cls, stream_ptr, device=None):
+    def __new__(cls, stream_ptr, device=None, **kwargs):
         return _existing(cls, stream_ptr - _HANDLE_BASE, device)
 
 
 class Event:
-    def __init__(self, enable_timing=False, blocking=False, interprocess=False):
-        self._event = torch.Event("musa", enable_timing=enable_timing)
+    def __new__(cls, enable_timing=False, blocking=False, interprocess=False):
+        event = super().__new__(cls)
+        event._event = torch.Event("musa", enable_timing=enable_timing)
+        return event
 
     @property
     def musa_event(self):
@@ -93,7 +96,8 @@ def stream(stream):
 
 
 def set_stream(stream):
-    torch.accelerator.set_stream(stream)
+    if stream is not None:
+        accelerator.set_stream(stream)
 
 
 def current_stream(device=None):

@@ -1,0 +1,92 @@
+import ast
+import re
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from .._analysis.context import is_for_nvidia, may_call_runtime
+from .._analysis.syntax import argument, call_taking, called, cuda_member, identifier
+from .._analysis.tensors import may_be_tensor
+from .._analysis.values import arrivals
+from .._facts.runtime import tables
+from .._facts.targets import targets
+
+_TYPES = ("torch.float64", "torch.double", "torch.complex128", "torch.cdouble")
+_FACTORY = (
+    r"torch\.(arange|as_tensor|empty|eye|from_numpy|full|linspace|logspace|ones|rand|randn|tensor|zeros|\w+_window)"
+)
+_MOVES = ("cuda", "to", "to_device")
+_WITHOUT = ", ".join(sorted(name for name, lacks in tables.TRITON_LACKS.items() if "float64" in lacks))
+
+
+@python_rule(
+    "float64",
+    targets=targets(lambda target: "fill" in target.kernels),
+    triggers=["float64", "double", "complex128", "DoubleTensor"],
+    nodes=[ast.Attribute],
+    safety=Safety.MANUAL,
+)
+def float64(node: ast.Attribute, file: PythonFile) -> Iterator[Finding]:
+    """Reports a float64 tensor that may be made on the GPU, since the Triton-only chips have no such type.
+
+    Reported (`--target triton`):
+    ```python
+    import torch
+
+    def angles(width, device):
+        return torch.arange(width, dtype=torch.float64, device=device)
+    ```
+
+    One that is seen to be on the CPU is not reported, nor a test of a type.
+    """
+    if _is_made_on_the_gpu(node, file) and may_call_runtime(file, node) and not is_for_nvidia(file, node):
+        remedy = "use float32, or compute this on the CPU and move the result as float32"
+        yield file.report(node, f"there is no float64 in the kernels of {_WITHOUT}", remedy)
+
+
+def _is_made_on_the_gpu(node: ast.Attribute, file: PythonFile) -> bool:
+    if node.attr == "DoubleTensor":
+        return cuda_member(file, node) is not None and identifier(call_taking(file, node) or node) != "isinstance"
+    if file.resolve(node) in _TYPES:
+        takers = (call_taking(file, end) for end in arrivals(file, node))
+        return any(call and _converts(call, file) and not _stays_on_the_cpu(call, file) for call in takers)
+    call = called(file, node) if node.attr == "double" else None
+    is_cast = call is not None and not call.args and b"torch" in file.data and may_be_tensor(file, node.value)
+    return call is not None and is_cast and not _stays_on_the_cpu(call, file)
+
+
+def _converts(call: ast.Call, file: PythonFile) -> bool:
+    is_named = any(each.arg and each.arg.endswith("dtype") for each in call.keywords)
+    return is_named or identifier(call) in ("set_default_dtype", "to", "type")
+
+
+def _stays_on_the_cpu(call: ast.Call, file: PythonFile) -> bool:
+    if _gives_a_device(call, file):
+        return "cpu" in file.text(argument(call, None, "device") or call.args[0])
+    # What is made on the CPU and moved as it is, is on the GPU all the same.
+    after = file.parent(call)
+    onward = called(file, after) if isinstance(after, ast.Attribute) else call_taking(file, call)
+    is_moved = onward is not None and identifier(onward) in _MOVES and "float32" not in file.text(onward)
+    return _starts_on_the_cpu(call, file) and not (is_moved and onward and _moves(onward, file))
+
+
+def _gives_a_device(call: ast.Call, file: PythonFile) -> bool:
+    is_first = identifier(call) == "to" and bool(call.args) and file.resolve(call.args[0]) not in _TYPES
+    return argument(call, None, "device") is not None or (is_first and len(call.args) + len(call.keywords) > 1)
+
+
+def _moves(call: ast.Call, file: PythonFile) -> bool:
+    return identifier(call) != "to" or any(
+        re.search("(?i)dev|cuda|card", file.text(each)) for each in (*call.args, *call.keywords)
+    )
+
+
+def _starts_on_the_cpu(node: ast.expr, file: PythonFile) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    name = (file.resolve(node.func) or "").replace(f"{file.options.runtime_module}.ops.", "torch.")
+    if re.fullmatch(_FACTORY, name):
+        return argument(node, None, "device") is None
+    if not isinstance(node.func, ast.Attribute) or (node.func.attr in _MOVES and _moves(node, file)):
+        return False
+    return node.func.attr == "cpu" or _starts_on_the_cpu(node.func.value, file)
