@@ -22,7 +22,7 @@ def _most_on(index: int) -> int:
 
 @traced_as_constant
 def _most() -> int:
-    return _most_on(_BACKEND.module.current_device())
+    return _most_on(_BACKEND.module.current_device()) if _BACKEND.is_available() else MOST_THREADS
 
 
 def num_warps(wanted: int) -> int:

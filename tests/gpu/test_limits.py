@@ -3,9 +3,11 @@
 import pytest
 
 from porter.testing import assert_ports, assert_reports, assert_unchanged, ported
+from porter_rules._facts.vendors import VENDORS
 from tests.gpu.cases import ports, reports, stays
 from tests.support.command import porter, write
 
+ROCM_GPUS = VENDORS["rocm"].cpp.gpus
 TRITON = "import triton\nimport triton.language as tl\n"
 
 
@@ -33,6 +35,23 @@ def test_a_launch_gets_as_many_warps_as_fit(head, value):
 @pytest.mark.parametrize(
     "code",
     [
+        "def settings():\n    num_warps = VALUE\n    return 1024, num_warps",
+        "def get_num_warps(width):\n    return VALUE",
+        "def options():\n    return {'BLOCK': 32, 'num_warps': VALUE}",
+        "def run(options):\n    options['num_warps'] = VALUE",
+        "def __init__(self):\n    self.num_warps: int = VALUE",
+        "@triton.heuristics({'num_warps': lambda args: VALUE})\n@triton.jit\ndef kernel(): ...",
+    ],
+)
+def test_warps_are_capped_where_they_go_out_of_sight(code):
+    before, after = (TRITON + code.replace("VALUE", value) for value in ("32", "prt.num_warps(32)"))
+    assert not ports(before, after, target="rocm")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def space():\n    return {'num_warps': [4, 32]}",
         "kernel[grid](x, num_warps=16)",
         "kernel[grid](x, num_warps=min(32, 16))",
         "kernel[grid](x, num_warps=16 if is_hip() else 32)",
@@ -56,7 +75,10 @@ def test_what_amds_triton_takes(code):
     ("code", "target", "words"),
     [
         ("@triton.autotune([triton.Config({}, num_warps=32)], [])\ndef f(): ...", "rocm", "no candidate fits"),
-        ("def f():\n    num_warps = 16 if is_hip() else 32\n    return num_warps", "portable", "a block on mp_22"),
+        ("NUM_WARPS = 16 if is_hip() else 32", "portable", "a block on mp_22"),
+        ("OPTIONS = dict(num_warps=32)", "rocm", "a block on gfx90a"),
+        ("options = {'num_ctas': 2}", "rocm", "above 1"),
+        ("def f(x):\n    kernel[grid](x, torch.empty_like(x, dtype=torch.float8_e4m3fn))", "musa", "no `float8e4nv`"),
         ("configs = [triton.Config({}, num_ctas=n) for n in [1, 2]]", "portable", "above 1 on gfx90a and mp_22"),
         ("PRECISION = 'tf32x3'\nkernel[grid](x, MODE=PRECISION)", "rocm", "no precision `tf32x3`"),
         ("kernel[grid](x, DOT_PRECISION='tf32')", "rocm", "no precision `tf32` on gfx90a"),
@@ -68,7 +90,7 @@ def test_what_a_targets_triton_rejects(code, target, words):
     assert len(reports(TRITON + code, words, target=target)) == 1
 
 
-@pytest.mark.parametrize("code", ["wide = x.dtype == tl.float64", "TYPES = {torch.float64: tl.float64}"])
+@pytest.mark.parametrize("code", ["wide = x.dtype == tl.float64", "TYPES = {torch.float64: tl.float64}", "x.to(torch.float8_e4m3fn)"])
 def test_a_type_that_is_only_named(code):
     stays(TRITON + code, target="musa")
 
@@ -84,7 +106,22 @@ def test_findings_follow_the_named_gpus(tmp_path):
     assert "fp8-format" not in said(f"{code}\nON_AMD = torch.float8_e4m3fnuz", "gfx942", "fp8-format", tmp_path)
 
 
-def test_fp8_that_is_only_stored_works_everywhere():
+@pytest.mark.parametrize("name", ROCM_GPUS)
+def test_the_facts_are_those_of_amds_triton(name):
+    pytest.importorskip("triton", minversion="3.9")
+    from triton.backends.amd.compiler import GPUTarget, HIPBackend
+
+    gpu = ROCM_GPUS[name]
+    backend = HIPBackend(GPUTarget("hip", name, gpu.lanes))
+    options = backend.parse_options({})
+    has = {*options.allowed_dot_input_precisions, *(kind.replace("fp", "float") for kind in options.supported_fp8_dtypes)}
+    assert options.warp_size == gpu.lanes
+    assert gpu.triton_lacks == {"num_ctas"} | ({"tf32", "tf32x3", "float8e4b15", "float8e4nv"} - has)
+    with pytest.raises(ValueError, match="num_ctas"):
+        backend.parse_options({"num_ctas": 2})
+
+
+def test_fp8_that_is_only_stored():
     stays("packed = x.to(torch.float8_e4m3fn)\ny = own.scaled_mm(packed)", rule="fp8-format")
 
 

@@ -41,7 +41,7 @@ def float64(node: ast.Attribute, file: PythonFile) -> Iterator[Finding]:
     """
     if _is_made_on_the_gpu(node, file) and may_call_runtime(file, node) and not is_for_nvidia(file, node):
         remedy = "use float32, or compute this on the CPU and move the result as float32"
-        yield file.report(node, f"there is no float64 in the kernels of {_WITHOUT}", remedy)
+        yield file.report(node, f"there is no float64 in the Triton kernels of {_WITHOUT}", remedy)
 
 
 def _is_made_on_the_gpu(node: ast.Attribute, file: PythonFile) -> bool:

@@ -32,7 +32,7 @@ def fp8_format(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
         return torch._scaled_mm(a.to(torch.float8_e4m3fn), b.to(torch.float8_e4m3fn), scale, scale)
     ```
 
-    The formats are those that the file names, or else NVIDIA's. Storing and casting work on every GPU.
+    The formats are those that the file names, or else NVIDIA's. A tensor that is only stored or cast is not reported.
     """
     if not re.fullmatch(_PRODUCT, file.resolve(call.func) or ""):
         return

@@ -16,7 +16,10 @@ _TYPES = {"float64": "float32", "float8e4b15": "float8e5", "float8e4nv": "float8
 @python_rule(
     "triton-value",
     targets=TORCH_TARGETS,
-    triggers=["num_ctas=", "tf32x3", '"tf32"', "'tf32'", "tl.float64", "language.float64", "float8e4b15", "float8e4nv"],
+    triggers=[
+        *("num_ctas", "tf32x3", '"tf32"', "'tf32'"),
+        *("tl.float64", "language.float64", "float8e4b15", "float8e4nv", "float8_e4m3fn"),
+    ],
     nodes=[ast.keyword, ast.Constant, ast.Attribute],
     safety=Safety.UNSAFE,
 )
@@ -41,7 +44,8 @@ def triton_value(node: ast.keyword | ast.Constant | ast.Attribute, file: PythonF
         return tl.dot(a, b, input_precision="ieee")
     ```
 
-    `num_ctas` above 1 is reported, and so are `tl.float64` and the fp8 types where a GPU lacks them.
+    `num_ctas` above 1 is reported, and so are `tl.float64` and the fp8 types where a GPU lacks them. In a function that
+    launches a kernel, that goes for a tensor of `torch.float8_e4m3fn` too.
 
     Reported:
     ```python
@@ -53,21 +57,31 @@ def triton_value(node: ast.keyword | ast.Constant | ast.Attribute, file: PythonF
     if b"triton" not in file.data:
         return
     if isinstance(node, ast.keyword):
-        yield from _clusters(node, file) if node.arg == "num_ctas" else ()
+        is_option = is_launch(file.parent(node)) or is_config(file, file.parent(node))
+        yield from _clusters(node, node.value, file) if node.arg == "num_ctas" and is_option else ()
+    elif isinstance(node, ast.Constant) and node.value == "num_ctas":
+        if isinstance(options := file.parent(node), ast.Dict) and node in options.keys:
+            yield from _clusters(node, options.values[options.keys.index(node)], file)
     elif isinstance(node, ast.Constant):
         yield from _precision(node, file) if node.value in ("tf32", "tf32x3") else ()
-    elif node.attr in _TYPES and file.resolve(node) == f"triton.language.{node.attr}":
-        gpus = gpus_that(file, node, lambda gpu: node.attr in gpu.triton_lacks)
+    elif kind := _type(node, file):
+        gpus = gpus_that(file, node, lambda gpu: kind in gpu.triton_lacks)
         if gpus and _is_used(node, file):
-            remedy = f"use `tl.{_TYPES[node.attr]}` there if that is exact enough, or {NAME_THEM}"
-            yield file.report(node, f"Triton has no `{node.attr}` on {listed(gpus)}", remedy)
+            remedy = f"use `tl.{_TYPES[kind]}` there if that is exact enough, or {NAME_THEM}"
+            yield file.report(node, f"Triton has no `{kind}` on {listed(gpus)}", remedy)
 
 
-def _clusters(option: ast.keyword, file: PythonFile) -> Iterator[Finding]:
-    call = file.parent(option)
-    if max(numbers(file, option.value), default=1) == 1 or not (is_launch(call) or is_config(file, call)):
+def _type(node: ast.Attribute, file: PythonFile) -> str | None:
+    """Triton's name for a type that a kernel gets, if some GPU lacks it."""
+    if node.attr == "float8_e4m3fn" and file.resolve(node) == "torch.float8_e4m3fn":
+        return "float8e4nv" if any(map(is_launch, file.walk(file.scope(node)))) else None
+    return node.attr if node.attr in _TYPES and file.resolve(node) == f"triton.language.{node.attr}" else None
+
+
+def _clusters(option: ast.AST, value: ast.expr, file: PythonFile) -> Iterator[Finding]:
+    if max(numbers(file, value), default=1) == 1:
         return
-    if gpus := gpus_that(file, option.value, lambda gpu: "num_ctas" in gpu.triton_lacks):
+    if gpus := gpus_that(file, value, lambda gpu: "num_ctas" in gpu.triton_lacks):
         remedy = "pass it only where Triton's target is `cuda`; even as a candidate, it stops the autotuner"
         yield file.report(option, f"Triton rejects `num_ctas` above 1 on {listed(gpus)}", remedy)
 

@@ -1,10 +1,7 @@
 """Cambricon, through torch_mlu."""
 
-from importlib import import_module
 from types import MappingProxyType
-from typing import Any
 
-from .._twin import lookup
 from ..tables import TORCH_VARIABLES, TRITON_LACKS, respelt
 from .base import Backend
 
@@ -21,10 +18,6 @@ class Mlu(Backend):
     @property
     def collectives(self) -> str:
         return "cncl"
-
-    @property
-    def process_group(self) -> Any:
-        return super().process_group or lookup(import_module("torch_mlu"), "_MLUC.ProcessGroupCNCL")
 
 
 BACKEND = Mlu

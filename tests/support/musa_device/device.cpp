@@ -104,13 +104,13 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return old;
   }
 
-  Stream getStream(Device on) const override {
+  Stream getStream(Device on) const noexcept override {
     return Stream(Stream::UNSAFE, card(on.index()), current_stream[card(on.index()).index()]);
   }
   Stream getDefaultStream(Device on) const override { return Stream(Stream::DEFAULT, card(on.index())); }
   Stream getNewStream(Device on, int) const override { return Stream(Stream::UNSAFE, card(on.index()), ++streams_made); }
   Stream getStreamFromGlobalPool(Device on, bool) const override { return getNewStream(on, 0); }
-  Stream exchangeStream(Stream to) const override {
+  Stream exchangeStream(Stream to) const noexcept override {
     Stream old = getStream(to.device());
     current_stream[to.device_index()] = to.id();
     return old;
