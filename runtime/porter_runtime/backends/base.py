@@ -1,5 +1,6 @@
 """What the runtime needs to know about a backend."""
 
+import atexit
 import os
 import sys
 import warnings
@@ -15,6 +16,12 @@ from . import _installed
 
 # A job's script sets these. Launchers and images set NCCL's and the toolkit's unasked.
 _JOB_VARIABLES = ("CUDA_VISIBLE_DEVICES", "CUDA_LAUNCH_BLOCKING", "PYTORCH_CUDA_ALLOC_CONF")
+
+
+def _explain_a_crash(message: str) -> None:
+    """What an old torch lacks shows as any error, long after the warning."""
+    if hasattr(sys, "last_value"):
+        print(message, file=sys.stderr)
 
 
 class Backend:
@@ -60,10 +67,9 @@ class Backend:
         """Say so if torch is too old. The simpler helpers work all the same, so this does not raise."""
         version = _installed.torch_version()
         if version and () < series(version) < OLDEST_TORCH:
-            warnings.warn(
-                f"on {self.name} porter_runtime needs torch {dotted(OLDEST_TORCH)} or later, and this is {version}",
-                stacklevel=2,
-            )
+            message = f"on {self.name} porter_runtime needs torch {dotted(OLDEST_TORCH)} or later, and this is {version}"
+            warnings.warn(message, stacklevel=2)
+            atexit.register(_explain_a_crash, message)
 
     def _import(self, package: str) -> None:
         torch = import_module("torch")
