@@ -124,5 +124,5 @@ def test_an_old_torch_is_named_off_cuda(pick):
     assert pick({}, __version__="2.1.2", **NVIDIA)[-1] == ""
     assert "needs torch 2.5 or later, and this is 2.4.1" in pick(plugin("musa"), __version__="2.4.1")[-1]
     crash = plugin("musa") | {"main.py": "import porter_runtime as prt\nprt.amp\n"}
-    assert pick(crash, __version__="2.2.0", check=False).endswith("needs torch 2.5 or later, and this is 2.2.0\n")
+    assert pick(crash, __version__="2.2", check=False).endswith("needs torch 2.5 or later, and this is 2.2\n")
     assert pick(plugin("musa"), __version__="2.10.0a0+git")[-1] == ""

@@ -78,6 +78,10 @@ def _replace_kernels(library):
         operator = getattr(getattr(torch.ops.aten, packet, None), overload or "default", None)
         if space == "aten" and operator and packet not in _KEPT.split() and not operator.is_view:
             library.impl(operator, _kernel(operator), "PrivateUse1", allow_override=True)
+    # torch_npu gives these derivatives of its own, which the CPU lacks.
+    for name in ("linear", "matmul", "scaled_dot_product_attention"):
+        operator = getattr(torch.ops.aten, name).default
+        library.impl(operator, operator.decompose, "AutogradPrivateUse1", allow_override=True)
 
 
 if __name__ == "__main__":
