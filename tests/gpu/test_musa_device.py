@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support import musa
+from tests.support.versions import needs_torch
 
 BEHAVIOUR = """
     import copy, io, json
@@ -95,6 +96,7 @@ def test_it_behaves_like_an_accelerator(public_names):
     assert {"Stream", "MUSAGraph", "amp"} <= public_names
 
 
+@needs_torch(2, 9)
 @pytest.mark.parametrize(
     ("version", "faults"),
     [(musa.OLD, "log_ memory mm bmm isfinite"), (musa.MIDDLE, "mm bmm isfinite"), (musa.NEW, "isfinite")],

@@ -9,6 +9,7 @@ import pytest
 
 from porter.testing import port_tree
 from tests.support import musa, npu
+from tests.support.versions import TORCH, needs_torch
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "gpu"
 ORIGINAL = FIXTURES / "cuda_api.py"
@@ -26,6 +27,12 @@ def ported(tmp_path_factory):
 # TorchScript has streams for CUDA alone, and Dynamo for a plug-in only if that registers its own.
 NOT_OFF_CUDA = ["test_streams_in_torchscript"]
 NOT_ON_A_PLUG_IN = [*NOT_OFF_CUDA, "test_streams_in_a_full_graph"]
+NOT_ON_THE_CPU = [*NOT_OFF_CUDA]
+if TORCH < (2, 8):
+    # It scripts `out_dtype`.
+    NOT_ON_A_PLUG_IN.append("test_torchscript")
+    # `torch.device(kind, index)` takes only a real `int`, and Dynamo knows no streams of the CPU's.
+    NOT_ON_THE_CPU += ["test_current_device_is_a_number_and_a_device"]
 # In a CUDA build of torch, the stand-in's pinned tensors do not say that they are.
 if Path(find_spec("torch").origin).with_name("lib").joinpath("libtorch_cuda.so").exists():
     NOT_ON_A_PLUG_IN.append("test_pinned_memory")
@@ -46,9 +53,10 @@ def test_on_ascends_own_package(ported):
 
 
 def test_on_the_cpu(ported, python):
-    assert_passed(python(ported, "cpu", *NOT_OFF_CUDA, backend="cpu"), NOT_OFF_CUDA)
+    assert_passed(python(ported, "cpu", *NOT_ON_THE_CPU, backend="cpu"), NOT_ON_THE_CPU)
 
 
+@needs_torch(2, 6)
 def test_on_another_plug_in(ported, python):
     # The toy has no allocator statistics, card properties, stream handles or `out_dtype` kernels.
     skipped = [

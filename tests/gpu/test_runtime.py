@@ -37,7 +37,7 @@ def test_on_cuda_the_twins_are_torchs_own_objects(run):
         assert prt.native is torch._C and prt.mm is torch.mm and prt.bmm is torch.bmm
         assert prt.libs.cudnn is torch.backends.cudnn and prt.libs.cuda is torch.backends.cuda
         assert prt.amp.is_autocast_enabled is torch.is_autocast_enabled
-        assert prt.accelerator.empty_cache is torch.accelerator.empty_cache
+        assert torch.__version__ < "2.9" or prt.accelerator.empty_cache is torch.accelerator.empty_cache
         assert prt.profiler.ACTIVITY == torch.profiler.ProfilerActivity.CUDA
         assert not torch.cuda.is_initialized()
         print(prt.dist.BACKEND, prt.dist.backend("cuda:nccl"), prt.dispatch_key("AutogradCUDA"), prt.dist.cards([0]))
@@ -113,12 +113,13 @@ def test_on_musa_with_no_faults_left(tmp_path):
         from porter_runtime.gpu import comm, temperature
 
         assert prt.gpu.device_count() == 1 and prt.gpu.Stream is torch.musa.Stream
-        assert prt.mm is torch.mm and prt.accelerator.memory_stats is torch.accelerator.memory_stats
+        assert prt.mm is torch.mm
+        assert torch.__version__ < "2.9" or prt.accelerator.memory_stats is torch.accelerator.memory_stats
         assert prt.dist.backend("cpu:gloo,cuda:nccl") == "cpu:gloo,musa:mccl" and prt.gpu.nccl.version() == (2, 11, 4)
         assert prt.dispatch_key(torch._C.DispatchKey.AutogradCUDA) == torch._C.DispatchKey.AutogradPrivateUse1
         assert prt.profiler.ACTIVITY == torch.profiler.ProfilerActivity.PrivateUse1
 
-        unsupported = {{"temperature": temperature, "GreenContext": prt.gpu.GreenContext}}
+        unsupported = {{"temperature": temperature, "GreenContext": lambda: prt.gpu.GreenContext()}}
         unsupported["tunable.enable"] = prt.gpu.tunable.enable
         unsupported["get_device_properties().L2_cache_size"] = lambda: prt.gpu.get_device_properties(0).L2_cache_size
         for name, call in unsupported.items():

@@ -71,8 +71,9 @@ SHARED = """
     with pytest.warns(UserWarning, match="config.min_ctas` has no effect on .ccl"):
         options.config.min_ctas = 4
 
-    with pytest.raises(prt.UnsupportedError, match=r"`torch.cuda.CUDAGraph.instantiate` has no equivalent"):
-        prt.gpu.CUDAGraph().instantiate()
+    lacking = "instantiate" if prt.DEVICE_TYPE == "npu" else "debug_dump"
+    with pytest.raises(prt.UnsupportedError, match=f"`torch.cuda.CUDAGraph.{lacking}` has no equivalent"):
+        getattr(prt.gpu.CUDAGraph(), lacking)
 
     class Timer(prt.gpu.Event):
         def __new__(cls, label):

@@ -9,6 +9,7 @@ from ._native import RELEASE
 from .core import mudnn
 
 _library = torch.library.Library("aten", "IMPL")
+_autograd = torch._C._dispatch_library("IMPL", "_", "AutogradPrivateUse1")
 
 
 def _convolution(input, weight, bias, *options):
@@ -32,6 +33,9 @@ class _ProcessGroupMCCL:
 
 def install():
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    if not torch._C._dispatch_has_backend_fallback(torch._C.DispatchKey.AutogradPrivateUse1):
+        # torch 2.5 leaves this to the plug-in.
+        _autograd.fallback_fallthrough()
     torch.version.musa = "50200"
     torch.backends.mudnn = mudnn
     # torch_musa 2.7.1 has no switch for products alone. torchada and public code use that of later releases.
