@@ -90,7 +90,9 @@ def test_what_a_targets_triton_rejects(code, target, words):
     assert len(reports(TRITON + code, words, target=target)) == 1
 
 
-@pytest.mark.parametrize("code", ["wide = x.dtype == tl.float64", "TYPES = {torch.float64: tl.float64}", "x.to(torch.float8_e4m3fn)"])
+@pytest.mark.parametrize(
+    "code", ["wide = x.dtype == tl.float64", "TYPES = {torch.float64: tl.float64}", "x.to(torch.float8_e4m3fn)"]
+)
 def test_a_type_that_is_only_named(code):
     stays(TRITON + code, target="musa")
 
@@ -114,7 +116,10 @@ def test_the_facts_are_those_of_amds_triton(name):
     gpu = ROCM_GPUS[name]
     backend = HIPBackend(GPUTarget("hip", name, gpu.lanes))
     options = backend.parse_options({})
-    has = {*options.allowed_dot_input_precisions, *(kind.replace("fp", "float") for kind in options.supported_fp8_dtypes)}
+    has = {
+        *options.allowed_dot_input_precisions,
+        *(kind.replace("fp", "float") for kind in options.supported_fp8_dtypes),
+    }
     assert options.warp_size == gpu.lanes
     assert gpu.triton_lacks == {"num_ctas"} | ({"tf32", "tf32x3", "float8e4b15", "float8e4nv"} - has)
     with pytest.raises(ValueError, match="num_ctas"):

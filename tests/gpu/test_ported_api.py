@@ -31,8 +31,8 @@ NOT_ON_THE_CPU = [*NOT_OFF_CUDA]
 if TORCH < (2, 8):
     # It scripts `out_dtype`.
     NOT_ON_A_PLUG_IN.append("test_torchscript")
-    # `torch.device(kind, index)` takes only a real `int`, and Dynamo knows no streams of the CPU's.
-    NOT_ON_THE_CPU += ["test_current_device_is_a_number_and_a_device"]
+    # `torch.device(kind, index)` takes only a real `int`. The other scripts `out_dtype`.
+    NOT_ON_THE_CPU += ["test_current_device_is_a_number_and_a_device", "test_torchscript"]
 # In a CUDA build of torch, the stand-in's pinned tensors do not say that they are.
 if Path(find_spec("torch").origin).with_name("lib").joinpath("libtorch_cuda.so").exists():
     NOT_ON_A_PLUG_IN.append("test_pinned_memory")

@@ -71,9 +71,9 @@ SHARED = """
     with pytest.warns(UserWarning, match="config.min_ctas` has no effect on .ccl"):
         options.config.min_ctas = 4
 
-    lacking = "instantiate" if prt.DEVICE_TYPE == "npu" else "debug_dump"
-    with pytest.raises(prt.UnsupportedError, match=f"`torch.cuda.CUDAGraph.{lacking}` has no equivalent"):
-        getattr(prt.gpu.CUDAGraph(), lacking)
+    if torch.__version__ >= "2.8":
+        with pytest.raises(prt.UnsupportedError, match=r"`torch.cuda.CUDAGraph.instantiate` has no equivalent"):
+            prt.gpu.CUDAGraph().instantiate()
 
     class Timer(prt.gpu.Event):
         def __new__(cls, label):

@@ -67,7 +67,9 @@ class Backend:
         """Say so if torch is too old. The simpler helpers work all the same, so this does not raise."""
         version = _installed.torch_version()
         if version and () < series(version) < OLDEST_TORCH:
-            message = f"on {self.name} porter_runtime needs torch {dotted(OLDEST_TORCH)} or later, and this is {version}"
+            message = (
+                f"on {self.name} porter_runtime needs torch {dotted(OLDEST_TORCH)} or later, and this is {version}"
+            )
             warnings.warn(message, stacklevel=2)
             atexit.register(_explain_a_crash, message)
 
