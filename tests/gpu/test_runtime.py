@@ -13,6 +13,9 @@ from porter_rules._facts.vendors import PLUGINS
 from porter_runtime import gates
 from porter_runtime.backends.musa import Musa
 from tests.support import musa
+from tests.support.versions import TORCH
+
+NEWER_THAN_THIS_TORCH = {"AcceleratorError"} if TORCH < (2, 8) else set()
 
 
 @pytest.fixture
@@ -129,7 +132,7 @@ def test_on_musa_with_no_faults_left(tmp_path):
         assert not hasattr(prt.gpu, "in_no_torch")
 
         # What the rules do not report has to be real.
-        for path in {sorted(FROM_THE_RUNTIME)}:
+        for path in {sorted(FROM_THE_RUNTIME - NEWER_THAN_THIS_TORCH)}:
             value = eval("prt.gpu." + path)
             assert "stand_ins" not in str(getattr(value, "__module__", "")), path
         doctor.main()
