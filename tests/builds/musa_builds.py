@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+import torch
 from setuptools import setup
+from torch_musa.utils import musa_extension
 
 from porter_runtime import build
 
@@ -77,13 +80,17 @@ def main():
         Path("paste.h").write_text("#define GLUE(a, b) a##b\n#define PASTE(a, b) GLUE(a, b)\n")
         # As a build that was killed leaves it.
         Path(os.environ["TORCH_EXTENSIONS_DIR"], "lock").touch()
-        results[f"load {base}"] = build.load("jit", sources, paste, flags, extra_ldflags=link, with_sycl=False).run()
+        no_sycl = {"with_sycl": False} if torch.__version__ >= "2.7" else {}
+        results[f"load {base}"] = build.load("jit", sources, paste, flags, extra_ldflags=link, **no_sycl).run()
 
     kernels = ["#define BASE 40000", KERNEL]
     Path(os.environ["TORCH_EXTENSIONS_DIR"], "lock").touch()
     results["inline"] = build.load_inline(
         "inline", [HOST.replace("NAME", "inline")], kernels, extra_cuda_cflags=flags, extra_ldflags=link
     ).run()
+    del musa_extension.load
+    with pytest.raises(NotImplementedError, match=r"needs torch_musa 2\.7"):
+        build.load("jit", sources)
 
     results["arguments untouched"] = flags == FLAGS and len(kernels) == 2 and link[-1] == "-lcublas"
     results["home"] = build.CUDA_HOME

@@ -42,7 +42,7 @@ def test_the_workarounds_need_no_kernel():
 
 
 def test_kernels_run_on_the_tensors_own_card():
-    pytest.importorskip("triton")
+    pytest.importorskip("triton", minversion="3.3", reason="an older interpreter has no hooks")
     program = """
         import torch
         import porter_runtime as prt

@@ -13,6 +13,7 @@ from typing import Any
 from torch.utils import cpp_extension
 from torch_musa.utils import musa_extension
 
+from ..errors import UnsupportedError
 from ._flags import libraries, link_flags, translate_aloud
 
 __all__ = [
@@ -161,6 +162,8 @@ def _sole_builder(options: dict[str, Any]) -> Iterator[None]:
 
 def load(*args: Any, **keywords: Any) -> Any:
     """`cpp_extension.load`, through mcc."""
+    if not hasattr(musa_extension, "load"):
+        raise UnsupportedError("`cpp_extension.load` needs torch_musa 2.7 or later. `load_inline` and setup.py do not")
     options = _jit_options(cpp_extension.load, args, keywords)
     root = os.environ.get("TORCH_EXTENSIONS_DIR") or cpp_extension.get_default_build_root()
     folder = options.get("build_directory") or os.path.join(root, "porter_sources", options["name"])

@@ -83,7 +83,8 @@ def custom_operator():
     def double(x: torch.Tensor) -> torch.Tensor:
         return x * 2
 
-    double.register_autocast("cuda", torch.float32)
+    if torch.__version__ >= "2.7":
+        double.register_autocast("cuda", torch.float32)
     return [double(torch.ones(1, device="cuda")).tolist()]
 
 
