@@ -24,11 +24,16 @@ def _by_comparison(input: torch.Tensor) -> torch.Tensor:
     return torch.isfinite(input)
 
 
+def _has_torchs_method(kind: type[torch.Tensor]) -> bool:
+    # torch 2.5's Dynamo gets the second test wrong for the result of an operator.
+    return kind is torch.Tensor or kind.isfinite is torch.Tensor.isfinite
+
+
 @scripted_as(_by_comparison if _BLOCKS_THE_HOST else _scripted)
 def isfinite(input: Any) -> Any:
     """`torch.isfinite(input)` or `input.isfinite()`. An object with such a method of its own gets that method."""
     if _KERNEL and (result := operators.isfinite(input)) is not None:
         return result
-    if _BLOCKS_THE_HOST and isinstance(input, torch.Tensor) and type(input).isfinite is torch.Tensor.isfinite:
+    if _BLOCKS_THE_HOST and isinstance(input, torch.Tensor) and _has_torchs_method(type(input)):
         return _by_comparison(input)
     return input.isfinite() if hasattr(input, "isfinite") else torch.isfinite(input)
