@@ -97,8 +97,8 @@ def _values(node: Site, file: PythonFile) -> list[ast.expr]:
             case ast.FunctionDef(name=name) if _is_named_so(name):
                 results = (each.value for each in file.walk(node) if isinstance(each, ast.Return))
                 found = [each for each in results if not isinstance(each, ast.Name) or not _is_named_so(each.id)]
-    values = (each.body if isinstance(each, ast.Lambda) else each for each in found if each)
-    return [each for each in values if not isinstance(each, ast.List | ast.Tuple)]
+    given = (each.body if isinstance(each, ast.Lambda) else each for each in found if each)
+    return [each for each in given if not isinstance(each, ast.List | ast.Tuple)]
 
 
 def _is_named_so(name: str) -> bool:

@@ -29,7 +29,7 @@ def conformed(native: Any, original: Any, path: str) -> Any:
         return _function(native, _parameters(native), _parameters(original), path)
     if not isinstance(original, type):
         return native
-    methods = {}
+    methods: dict[str, Call] = {}
     for name, method in vars(original).items():
         own = inspect.getattr_static(native, name, None)
         if not name.startswith("_") and inspect.isfunction(method) and inspect.isfunction(own):
