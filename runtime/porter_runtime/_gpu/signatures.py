@@ -103,7 +103,7 @@ def _named(parameters: Parameters) -> list[Parameter]:
 def _agree(own: Parameters, cudas: Parameters) -> bool:
     """Whether each call that CUDA's takes means the same to the backend's."""
     theirs = _named(own)
-    return (_hands_on(own) or len(theirs) >= len(_named(cudas))) and all(
+    return len(theirs) >= len(_named(cudas)) and all(
         (mine.name, mine.kind) == (its.name, its.kind) and (mine.default is mine.empty or its.default is not its.empty)
         for mine, its in zip(_named(cudas), theirs, strict=False)
     )
@@ -124,6 +124,9 @@ def _respellings(own: Parameters, cudas: Parameters) -> dict[str, str]:
 
 def _function(call: Call, own: Parameters | None, cudas: Parameters | None, path: str) -> Call:
     if own is None or cudas is None or _agree(own, cudas) or _hands_on(cudas):
+        return call
+    # A vendor's function hands its arguments to one that may lack some. The runtime's own ignore them.
+    if _hands_on(own) and (not _named(own) or call.__module__.startswith(f"{__package__}.")):
         return call
     names = _respellings(own, cudas)
     places = [each.name for each in cudas.values() if each.kind in _POSITIONAL]
