@@ -40,7 +40,8 @@ def test_python_near_misses(source):
     [
         ("export CUDA_VISIBLE_DEVICES=0; echo $CUDA_VISIBLE_DEVICES", "MUSA_VISIBLE_DEVICES"),
         ('echo "${NCCL_DEBUG:-WARN}"', "MCCL_DEBUG"),
-        ("CUBLAS_WORKSPACE_CONFIG=:4096:8 python a.py", "a setting like it"),
+        ("CUBLAS_WORKSPACE_CONFIG=:4096:8 python a.py", "MUBLAS_WORKSPACE_CONFIG"),
+        ("CUDA_DEVICE_MAX_CONNECTIONS=1 python a.py", "a setting like it"),
         ('count="$(nvidia-smi -L | wc -l)"', "mthreads-gmi"),
         ("if ! command -v nvcc; then exit; fi", "mcc"),
         ("A=1 sudo -E /usr/local/cuda/bin/ncu python a.py", "torch.profiler"),
