@@ -1,16 +1,19 @@
 """torch's extension builders, served by `torch_musa.utils.musa_extension`. Nothing of torch_musa's is patched."""
 
 import copy
+import fcntl
 import hashlib
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from torch.utils import cpp_extension
 from torch_musa.utils import musa_extension
 
+from ..errors import UnsupportedError
 from ._flags import libraries, link_flags, translate_aloud
 
 __all__ = [
@@ -145,8 +148,22 @@ def _jit_options(original: Callable[..., Any], args: tuple[Any, ...], keywords: 
     return options
 
 
+@contextmanager
+def _sole_builder(options: dict[str, Any]) -> Iterator[None]:
+    """torch_musa's lock is a file, which outlives a build that is killed. This one ends with its process."""
+    folder = Path(options.get("build_directory") or musa_extension._get_build_directory(options["name"], False))
+    with ExitStack() as held:
+        # Some network file systems have no such locks, and then torch_musa's is all that there is.
+        with suppress(OSError):
+            fcntl.flock(held.enter_context(open(folder / "porter.lock", "a")), fcntl.LOCK_EX)
+            (folder / "lock").unlink(missing_ok=True)
+        yield
+
+
 def load(*args: Any, **keywords: Any) -> Any:
     """`cpp_extension.load`, through mcc."""
+    if not hasattr(musa_extension, "load"):
+        raise UnsupportedError("`cpp_extension.load` needs torch_musa 2.7 or later. `load_inline` and setup.py do not")
     options = _jit_options(cpp_extension.load, args, keywords)
     root = os.environ.get("TORCH_EXTENSIONS_DIR") or cpp_extension.get_default_build_root()
     folder = options.get("build_directory") or os.path.join(root, "porter_sources", options["name"])
@@ -154,7 +171,8 @@ def load(*args: Any, **keywords: Any) -> Any:
     options["sources"] = [_for_mcc(source, folder) for source in ([sources] if isinstance(sources, str) else sources)]
     if any(str(source).endswith(".mu") for source in options["sources"]):
         _add_architectures(options["extra_musa_cflags"])
-    return musa_extension.load(**options)
+    with _sole_builder(options):
+        return musa_extension.load(**options)
 
 
 def load_inline(*args: Any, **keywords: Any) -> Any:
@@ -162,4 +180,5 @@ def load_inline(*args: Any, **keywords: Any) -> Any:
     options = _jit_options(cpp_extension.load_inline, args, keywords)
     if options.get("musa_sources"):
         _add_architectures(options["extra_musa_cflags"])
-    return musa_extension.load_inline(**options)
+    with _sole_builder(options):
+        return musa_extension.load_inline(**options)
