@@ -101,7 +101,7 @@ class Process:
         """False where another framework stands in for torch."""
         around(torch.optim.Optimizer, "__init__", self._follow)
         # That is how multiprocessing ends a forked process.
-        around(os, "_exit", lambda leave, status: (self._end(), leave(status)))
+        around(os, "_exit", self._exit)
         atexit.register(self._end)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._forked)
@@ -173,6 +173,12 @@ class Process:
         """Asked only at the end, since it may start a driver."""
         torch = sys.modules["torch"]
         return bool(getattr(torch, "accelerator", torch.cuda).is_available()) if self.has_dispatcher else False
+
+    def _exit(self, leave: Callable[[int], None], status: int) -> None:
+        try:
+            self._end()
+        finally:
+            leave(status)
 
     def _end(self) -> None:
         if not self.is_loader():

@@ -19,9 +19,11 @@ def blocks(page, language):
 
 
 def run_lines(lines, folder):
-    """Runs shell lines in one shell. `check` and `--diff` end with status 1 when they find something."""
+    """Runs shell lines in one shell. `check`, `--diff` and `verify` end with status 1 when they find something."""
     shutil.copytree(ROOT / "samples", folder / "samples")
-    script = "\n".join(f"{line} || [ $? -eq 1 ]" if re.search("porter check|--diff", line) else line for line in lines)
+    script = "\n".join(
+        f"{line} || [ $? -eq 1 ]" if re.search("porter check|--diff|verify --steps", line) else line for line in lines
+    )
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     done = subprocess.run(["bash", "-ec", script], cwd=folder, env={**os.environ, "PATH": path}, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
@@ -35,6 +37,7 @@ def test_the_rule_reference_is_current():
 def test_the_walkthrough(tmp_path):
     said = run_lines("".join(blocks("docs/walkthrough.md", "sh")).splitlines(), tmp_path)
     assert "on the accelerator: True" in said
+    assert " ".join(blocks("docs/walkthrough.md", "text")[-1].split()) in said
     ported = (tmp_path / "my-project/train.py").read_text()
     shown = re.findall(r"(?m)^\| `.*?` \| `(.*?prt\..*?)` \|", (ROOT / "docs/walkthrough.md").read_text())
     assert len(shown) == 4

@@ -47,7 +47,8 @@ class Call(NamedTuple):
         first = next(iter(self.arguments.values()), None)
         if not (self.operator.base.startswith(("_foreach_", "_fused_")) and isinstance(first, list)):
             return lambda value: value
-        chosen, room = {}, _SOME_ELEMENTS
+        chosen: dict[Any, int] = {}
+        room = _SOME_ELEMENTS
         for index, tensor in sorted(enumerate(first), key=lambda pair: pair[1].numel()):
             if tensor.shape not in chosen and (tensor.numel() <= room or not chosen):
                 chosen[tensor.shape] = index
@@ -65,9 +66,7 @@ class Call(NamedTuple):
         if sum(tensor.numel() for tensor in self.tensors()) > _MOST_ELEMENTS:
             raise UncheckedError("too large to repeat in float64")
         call = self.mapped(copied).mapped(lambda _: torch.device("cpu"), torch.device)
-        return Call(
-            self.operator, {**call.arguments, **dict.fromkeys({"pin_memory"} & call.arguments.keys(), False)}
-        )
+        return Call(self.operator, {**call.arguments, **dict.fromkeys({"pin_memory"} & call.arguments.keys(), False)})
 
 
 def mapped(value: Any, change: Callable[[Any], Any], kind: Any = torch.Tensor) -> Any:

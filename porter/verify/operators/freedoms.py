@@ -25,7 +25,7 @@ def settled(call: Call, results: Results) -> Results:
     wanted = given.get("output_mask") or given.get("grad_input_mask") or ()
     unwanted = {*range(count, 9), *(index for index, is_wanted in enumerate(wanted) if not is_wanted)}
     results = {label: each for label, each in results.items() if label.partition("[")[0] not in map(str, unwanted)}
-    source = given.get("self")
+    source: Any = given.get("self")
     if base in ("argmax", "argmin", "argsort") and not given.get("stable"):
         results["0"] = _picked(source, given.get("dim", -1 if base == "argsort" else None), results["0"])
     elif base in _PICKS and "1" in results and not given.get("stable"):

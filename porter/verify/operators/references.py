@@ -171,10 +171,10 @@ def _recurrent_backward(a: Arguments) -> Any:
 
 @_stands_for(r"_thnn_fused_lstm_cell")
 def _lstm_cell(a: Arguments) -> Any:
-    gates = sum(
+    gates: Any = sum(
         _summed(each) for each in (a.input_gates, a.hidden_gates, a.input_bias, a.hidden_bias) if each is not None
     )
-    enter, forget, cell, leave = gates.chunk(4, 1)  # type: ignore[attr-defined]
+    enter, forget, cell, leave = gates.chunk(4, 1)
     state = forget.sigmoid() * a.cx + enter.sigmoid() * cell.tanh()
     return (leave.sigmoid() * state.tanh()).to(a.cx.dtype), state.to(a.cx.dtype)
 

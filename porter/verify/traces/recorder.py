@@ -159,7 +159,7 @@ class Recorder:
             # Its gradient is this call's to answer for, and not that of a line that only filled it.
             if parameter.requires_grad and (known is None or known.fingerprint is not None):
                 self._follow(
-                    parameter, None, -1, None, self._hook(number, self._key(number, name), parameter, *written, name)
+                    parameter, None, -1, None, self._hook(number, self._key(number, name), parameter, written[0], name)
                 )
         is_single = _home(type(layer)) in _FRAMEWORKS and not any(True for _ in layer.children()) and len(named) <= 2
         return {"name": type(layer).__name__, "depth": 0 if is_single else max(len(named) // 2, 4)}

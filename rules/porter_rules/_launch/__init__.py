@@ -45,7 +45,10 @@ def precision_switches(backends: Any) -> dict[str, dict[str, list[str]]]:
         "convolution": ["torch.backends.cudnn.allow_tf32", "torch.backends.cudnn.conv.fp32_precision"],
         "rnn": ["torch.backends.cudnn.allow_tf32", "torch.backends.cudnn.rnn.fp32_precision"],
     }
-    return {"cuda": cuda, "musa": dict.fromkeys(cuda, ["torch.backends.mudnn.allow_tf32"])}
+    backend = backends.expected()
+    kinds = {"matmul": "matmul", "convolution": "conv", "rnn": "conv"}
+    own = {product: [f"torch.{path}" for path in (backend.tf32 or {}).get(kind, ())] for product, kind in kinds.items()}
+    return {backend.name: own, "cuda": cuda}
 
 
 def needs_rules(source: bytes) -> bool:
