@@ -30,6 +30,15 @@ def test_a_sum_may_be_as_coarse_as_its_input():
     assert judge(made, {**got, "2": got["2"] * 1.05}).excess > 1
 
 
+def test_a_sum_that_cancels_may_have_coarse_parts():
+    x, grad = random(8, 4, 6, dtype=torch.bfloat16), random(4, 4, 6, dtype=torch.bfloat16)
+    statistics = None, None, torch.zeros(4), torch.ones(4), True, 0.0, [True] * 3
+    made = call(aten.native_batch_norm_backward.default, torch.cat([grad, -grad]), x, torch.ones(4), *statistics)
+    got, part = references.run(made), grad.float().sum((0, 2))
+    assert judge(made, {**got, "2": part.bfloat16() - part}).excess < 1
+    assert judge(made, {**got, "2": part / 10}).excess > 1
+
+
 def test_a_scalar_may_be_held_in_float32():
     def adam(beta):
         state = [[each] for each in (random(64).float(), random(64).float(), torch.zeros(64), torch.zeros(64))]

@@ -1,6 +1,7 @@
 """Takes out of an operator's results what a right kernel is free to choose: ties, signs and scratch space."""
 
 import re
+from typing import Any
 
 import torch
 

@@ -6,6 +6,7 @@ only worked out where the first does not settle it.
 """
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -20,7 +21,8 @@ from .calls import Call, Results, UncheckedError, is_inexact
 _SINGLE = 2.0**-23
 _LIMIT, _LIMIT_IN_HALF = 16, 4
 _REORDERED = 8
-"""How much more is allowed in sums that GPUs split, transform or iterate in ways of their own."""
+"""How much more is allowed in sums that GPUs split, transform or iterate in ways of their own, and where a fused
+optimizer works out its bias correction in float32."""
 _TINY = 2.0**-126
 
 
@@ -129,13 +131,17 @@ def _peers(call: Call, rounding: float) -> Iterator[Results]:
     def shaken(tensor: Any) -> Any:
         if not is_inexact(tensor.dtype):
             return tensor.clone()
-        return tensor * (1 + step * (torch.rand(tensor.shape, generator=generator, dtype=torch.float64) - 0.5))
+        noise = torch.rand(tensor.shape, generator=generator, dtype=torch.float64) - 0.5
+        wide = tensor.to(torch.promote_types(tensor.dtype, torch.float64))
+        return wide * (1 + max(step, 2 * _eps(tensor.dtype) * is_mixed) * noise)
 
+    # Given several dtypes, a kernel may keep its partial sums in the coarsest.
+    is_mixed = len({tensor.dtype for tensor in call.tensors() if is_inexact(tensor.dtype)}) > 1
     step = min([rounding, *(2.0**-52 for tensor in call.tensors() if tensor.dtype == torch.float64)]) * 2
     # More than once, since a sum that cancels may come out near by chance.
     for _ in range(3):
         with suppress(Exception):
-            results = freedoms.settled(call, references.run(cast(call, torch.float64).mapped(shaken)))
+            results = freedoms.settled(call, references.run(cast(call.mapped(shaken), torch.float64)))
             yield {label: each for label, each in results.items() if is_inexact(each.dtype)}
 
 
@@ -179,7 +185,7 @@ def _judged(call: Call, label: str, got: Any, exact: Any, peers: list[Results], 
 def _limit(call: Call, eps: float) -> float:
     if eps >= TF32:
         return _LIMIT_IN_HALF
-    is_reordered = call.operator.product or "linalg" in call.operator.base or "fft" in call.operator.base
+    is_reordered = call.operator.product or re.search("linalg|fft|^_fused_ada", call.operator.base)
     return _LIMIT * (_REORDERED if is_reordered or eps < _SINGLE else 1)
 
 
