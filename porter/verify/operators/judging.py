@@ -37,6 +37,8 @@ class Verdict(NamedTuple):
     allowed: float = 0.0
     flaw: str = ""
     """What is wrong, where that is no matter of degree."""
+    is_coarse: bool = False
+    """The flaw is a dtype with fewer digits."""
     is_blank: bool = False
     """All that was expected is zeros, which many a wrong kernel gives too."""
 
@@ -152,7 +154,7 @@ def _judged(call: Call, label: str, got: Any, exact: Any, peers: list[Results], 
     if got.shape != exact.shape:
         return Verdict(math.inf, label, flaw=f"has the shape {list(got.shape)}, and the CPU's {list(exact.shape)}")
     if label == "0" and peers and (own := peers[0].get("dtype")) is not None and _is_coarser(got.dtype, own.dtype):
-        return Verdict(math.inf, label, flaw=f"is {got.dtype}, and the CPU's is {own.dtype}")
+        return Verdict(math.inf, label, flaw=f"is {got.dtype}, and the CPU's is {own.dtype}", is_coarse=True)
     others = [peer[label] for peer in peers if label in peer and peer[label].shape == got.shape]
     if not is_inexact(got.dtype) or not is_inexact(exact.dtype):
         wrong = min(int((got != each).sum()) for each in (exact, *others))

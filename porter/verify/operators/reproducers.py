@@ -134,11 +134,13 @@ class _Fault:
         expected = None
         with suppress(Exception):
             expected = references.run(cast(call, torch.float64))[verdict.label]
-        if expected is None or not (expected.is_floating_point() or expected.is_complex()):
+        if expected is None or verdict.is_coarse or not (expected.is_floating_point() or expected.is_complex()):
             expected = references.run(call.mapped(torch.clone))[verdict.label]
         text = _COMPARISON.format(
             result=f"torch.as_tensor({result}{bracket}{rest})", expected=self._spelt(expected, stored, ', "cpu"')
         )
+        if verdict.is_coarse:
+            return f"{text}sys.exit(got.dtype != expected.dtype)\n"
         if not (expected.is_floating_point() or expected.is_complex()):
             return text + _EXACT
         # An error of the whole may lie below that at any one element, by as much as the largest exceeds the rest.
