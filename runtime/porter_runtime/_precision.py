@@ -31,7 +31,13 @@ _asked: dict[str, bool] = {}
 def allows(kind: str) -> bool | None:
     """The switch as the program last set it, or else as the backend has it. None if it has none."""
     path = _SWITCHES[kind]
-    return None if path is None else _asked.get(kind, lookup(torch, path))
+    if path is None:
+        return None
+    is_on: bool = lookup(torch, path)
+    if is_on != all(_asked.values()):
+        # The program has set the backend's switch itself.
+        _asked.clear()
+    return _asked.get(kind, is_on)
 
 
 def allow(kind: str, value: Any) -> None:

@@ -1,5 +1,6 @@
 """The CUDA settings of `torch.backends`. On CUDA, each name here is torch's own."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -24,7 +25,10 @@ class _Settings:
         return getattr(self._cudas, name) if allows is None else allows
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._cudas, name, value)
+        with warnings.catch_warnings():
+            # torch_mlu says that CUDA's switch has no effect, though its own is set next.
+            warnings.filterwarnings("ignore", "When using MLU")
+            setattr(self._cudas, name, value)
         if name == "allow_tf32":
             _precision.allow(self._kinds[0], value)
         elif name == "fp32_precision":

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from porter.testing import port_tree, ported
-from porter_rules.accelerator._api import CALLS
+from porter_rules._facts.accelerator import CALLS
 from tests.support import musa
 
 SAMPLE = Path(__file__).parents[2] / "samples" / "stock"

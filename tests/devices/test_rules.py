@@ -82,6 +82,7 @@ def test_checkpoints_in_a_file_that_speaks_of_cuda(source):
     [
         ("torch.load(path, **options)", "unpacked arguments"),
         ('@torch.jit.script\ndef f(x):\n    with torch.autocast("cuda"):\n        return x @ x', "TorchScript"),
+        ('def f(x):\n    with torch.autocast("cuda"):\n        return x @ x\ntorch.jit.script(f)', "TorchScript"),
         ('import re\nCARD = re.compile("^(cpu|cuda)")\ndef f(device):\n    return CARD.match(device)', "pattern"),
         ('p.add_argument("--device", **options)', "untranslated"),
         ('import cupy\np.add_argument("--device")\nx.to(args.device)\ncupy.f(args.device)', "`cupy`"),

@@ -24,6 +24,9 @@ def said(code, gpus, rule, tmp_path):
         ("", "min(max(width // 256, 1), 32)"),
         ("num_warps = 4\nif wide:\n    num_warps = 32\n", "num_warps"),
         ("WARPS = 32\n", "WARPS"),
+        ("WARPS = {1024: 4, 8192: 32}\n", "WARPS[width]"),
+        ("", "int(given or 32)"),
+        ("", "options.get('warps', 32)"),
     ],
 )
 def test_a_launch_gets_as_many_warps_as_fit(head, value):
@@ -40,6 +43,9 @@ def test_a_launch_gets_as_many_warps_as_fit(head, value):
         "def options():\n    return {'BLOCK': 32, 'num_warps': VALUE}",
         "def run(options):\n    options['num_warps'] = VALUE",
         "def __init__(self):\n    self.num_warps: int = VALUE",
+        "def settings():\n    block, num_warps = 32, VALUE\n    return block, num_warps",
+        "compiled = kernel.warmup(x, num_warps=VALUE, grid=(1,))",
+        "def forward(x):\n    return launch_softmax(x, num_warps=VALUE)",
         "@triton.heuristics({'num_warps': lambda args: VALUE})\n@triton.jit\ndef kernel(): ...",
     ],
 )
@@ -48,10 +54,23 @@ def test_warps_are_capped_where_they_go_out_of_sight(code):
     assert not ports(before, after, target="rocm")
 
 
+def test_a_number_is_capped_once():
+    code = TRITON + "def forward(x):\n    num_warps = 32\n    return launch(x, num_warps={})"
+    assert not ports(code.format("num_warps"), code.format("prt.num_warps(num_warps)"), target="rocm")
+
+
 @pytest.mark.parametrize(
     "code",
     [
         "def space():\n    return {'num_warps': [4, 32]}",
+        "WARPS = [4, 32]\ndef space():\n    return dict(num_warps=WARPS)",
+        "def __init__(self):\n    self.num_warps_options = [4, 32] if wide else [4]",
+        "def block_and_num_warps():\n    both = 32, 8\n    return both",
+        "NUM_WARPS_THRESHOLD = 4096",
+        "def candidates():\n    return [OwnConfig(num_warps=32)]",
+        "@triton.autotune(USUAL + [triton.Config({}, num_warps=32)], [])\ndef f(): ...",
+        "@triton.autotune([triton.Config({}, num_warps=32), *USUAL], [])\ndef f(): ...",
+        "ALL = [triton.Config({}, num_warps=32)]\nALL += USUAL\n@triton.autotune(ALL, [])\ndef f(): ...",
         "kernel[grid](x, num_warps=16)",
         "kernel[grid](x, num_warps=min(32, 16))",
         "kernel[grid](x, num_warps=16 if is_hip() else 32)",
@@ -75,6 +94,11 @@ def test_what_amds_triton_takes(code):
     ("code", "target", "words"),
     [
         ("@triton.autotune([triton.Config({}, num_warps=32)], [])\ndef f(): ...", "rocm", "no candidate fits"),
+        (
+            "ALL = [triton.Config({}, num_warps=32)]\n@triton.autotune(configs=ALL)\ndef f(): ...",
+            "rocm",
+            "no candidate",
+        ),
         ("NUM_WARPS = 16 if is_hip() else 32", "portable", "a block on mp_22"),
         ("OPTIONS = dict(num_warps=32)", "rocm", "a block on gfx90a"),
         ("options = {'num_ctas': 2}", "rocm", "above 1"),
@@ -142,6 +166,10 @@ def test_fp8_that_is_only_stored():
         "kind = torch.float32 if small else torch.float64\ntorch.ones(1, dtype=kind, device=device)",
         "torch.set_default_dtype(torch.float64)",
         "torch.cuda.DoubleTensor(3)",
+        "torch.zeros(3, dtype=float, device=device)",
+        "table = torch.zeros(3, dtype=torch.float64)\ntable.cuda()",
+        "self.register_buffer('betas', torch.linspace(0, 1, 9, dtype=torch.float64))",
+        "if small:\n    x = x.cpu()\nx.double()",
     ],
 )
 def test_float64_on_the_gpu(code):
@@ -153,6 +181,11 @@ def test_float64_on_the_gpu(code):
     [
         "x.cpu().double()",
         "x.to('cpu', torch.float64)",
+        "x = x.cpu()\nx.double()",
+        "torch.Tensor(a).double(), torch.randint(3, (2,)).double()",
+        "torch.arange(4, dtype=torch.float64).to(device=device, dtype=x.dtype)",
+        "table = torch.zeros(3, dtype=torch.float64)\ntable = table.float()\ntable.cuda()",
+        "import numpy as np\nnp.zeros(3, dtype=float), torch.zeros(3, dtype=float)",
         "torch.ones(1, dtype=torch.float64, device='cpu')",
         "torch.arange(4, dtype=torch.float64).to(device, torch.float32)",
         "torch.from_numpy(a).view(-1).to(torch.float64)",
@@ -223,6 +256,10 @@ def test_the_stable_abi():
         ("pyproject.toml", '[tool.poetry.dependencies]\npython = "^3.8"', "Python 3.10"),
         ("pyproject.toml", '[tool.poetry.dependencies]\ntorch = { version = "2.1.0" }', "torch 2.5"),
         ("pyproject.toml", '[tool.mypy]\npython_version = "3.8"', None),
+        ("pyproject.toml", '[project]\noptional-dependencies.gpu = ["torch>=2"]', "torch 2.5"),
+        ("pyproject.toml", '[project]\ndependencies = ["torch>=2.6"]\noptional-dependencies.a = ["torch>=2"]', None),
+        ("pyproject.toml", '[tool.other]\nrequires-python = ">=3.8"', None),
+        ("setup.py", "print('torch 1.x is no longer supported')", None),
         ("setup.cfg", "[options]\npython_requires = >=3.7", "Python 3.10"),
         ("setup.cfg", "[options]\ninstall_requires =\n    numpy\n    torch>=1.9", "torch 2.5"),
         ("setup.py", "REQUIRES_PYTHON = '>=3.6.0'\nsetup(python_requires=REQUIRES_PYTHON)", "Python 3.10"),
@@ -246,3 +283,10 @@ def test_only_what_the_port_needs_is_reported():
     after = before.replace("cuda", "accelerator")
     (finding,) = assert_ports(before, after, files=files, target="accelerator")
     assert "needs torch 2.7" in finding.message
+
+
+def test_a_later_call_of_torch_accelerator_names_its_own_release():
+    files = {"requirements.txt": "torch>=2.8\n"}
+    code = "import torch\ntorch.accelerator.synchronize()\ntorch.accelerator.empty_cache()\n"
+    (finding,) = assert_reports(code, "needs torch 2.9", files=files, target="accelerator", rule="old-version")
+    assert finding.line == 3

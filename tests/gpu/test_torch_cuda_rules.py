@@ -147,6 +147,53 @@ def test_torchscripts_streams_are_reported():
     assert reports(code, "TorchScript", rule="no-counterpart") == [4]
 
 
+STREAMED = """
+def side():
+    return torch.cuda.Stream()
+def outer():
+    return side()
+class Net(torch.nn.Module):
+    def __init__(self):
+        self.done = torch.cuda.Event()
+    def forward(self):
+        return self.step()
+    def step(self):
+        return torch.cuda.current_stream()
+class Whole(torch.nn.Module):
+    def __init__(self):
+        self.part = torch.nn.Sequential(Net())
+    def forward(self):
+        return self.part()
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "line"),
+    [
+        ("torch.jit.script(side)", 2),
+        ("from torch.jit import script\nfast = script(obj=outer)", 2),
+        ("@torch.jit.script\ndef f():\n    return outer()", 2),
+        ("model = Net().to(device)\nmodel = torch.jit.script(model)", 11),
+        ("torch.jit.script(Whole())", 11),
+    ],
+)
+def test_a_stream_is_reported_wherever_torchscript_reaches(use, line):
+    assert reports(STREAMED + use, "TorchScript", rule="no-counterpart") == [line]
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "torch.jit.script(other)",
+        "torch.jit.script(outer())",
+        "@torch.jit.ignore\ndef f():\n    return side()\n@torch.jit.script\ndef g():\n    return f()",
+        "def f():\n    if not torch.jit.is_scripting():\n        side(), torch.cuda.Event()\ntorch.jit.script(f)",
+    ],
+)
+def test_a_stream_that_torchscript_does_not_compile(use):
+    stays(STREAMED + use, rule="no-counterpart")
+
+
 @pytest.mark.parametrize(
     ("code", "lines"),
     [

@@ -1,8 +1,11 @@
 """The runtime beside each vendor's own Python: real torch_npu, `torch.xpu` and `torch.mps`, and the MUSA stand-in."""
 
 import json
+import warnings
+from functools import partial
 from pathlib import Path
 from textwrap import dedent
+from types import SimpleNamespace
 
 import pytest
 
@@ -57,6 +60,18 @@ def test_a_backend_that_is_always_exact_does_not_warn(torch, kind):
     with load_runtime(PORTER_BACKEND=kind) as prt:
         prt.libs.cuda.matmul.allow_tf32 = False
         assert prt.libs.cuda.matmul.allow_tf32 is False
+
+
+@pytest.mark.filterwarnings("error")
+def test_cambricons_switch_is_set_without_its_warning_about_cudas(torch, monkeypatch):
+    own = SimpleNamespace(allow_tf32=False)
+    monkeypatch.setattr(torch, "mlu", torch.mps, raising=False)
+    monkeypatch.setattr(torch.backends, "mlu", SimpleNamespace(matmul=own), raising=False)
+    warn = partial(warnings.warn, "When using MLU device, the cuda API does not take effect.")
+    monkeypatch.setattr(torch._C, "_set_cublas_allow_tf32", lambda value: warn())
+    with load_runtime(PORTER_BACKEND="mlu") as prt:
+        prt.libs.cuda.matmul.allow_tf32 = True
+    assert own.allow_tf32 is True
 
 
 SHARED = """
@@ -134,6 +149,10 @@ def test_on_ascend(tmp_path):
 
 def test_on_musa_with_one_switch_neither_kind_is_less_exact_than_it_was_told():
     more = """
+        torch.backends.mudnn.allow_tf32 = False
+        with libs.cudnn.flags(enabled=False):
+            assert not torch.backends.mudnn.allow_tf32 and not libs.cuda.matmul.allow_tf32
+
         def capture():
             graph = prt.gpu.CUDAGraph()
             with prt.gpu.graph(graph):

@@ -7,8 +7,8 @@ from porter.rule import Edit, PythonFile
 
 from .._analysis.syntax import argument, called, is_static, is_unpacking, quoted_list
 from .._analysis.vendor_branches import excluded_vendors
+from .._facts.accelerator import ACCELERATOR, ANNOTATIONS, CALLS, CLASSES, DEVICE_MODULE, GUARD
 from .._facts.torch_cuda import SUBMODULES, canonical
-from ._api import ACCELERATOR, ANNOTATIONS, CALLS, CLASSES, DEVICE_MODULE
 from ._context import accelerator, device_type, is_known_available, may_use_accelerator, stands_alone
 
 
@@ -54,7 +54,7 @@ def _call(file: PythonFile, call: ast.Call, name: str) -> tuple[list[Edit], str]
         # On the CPU the original does nothing for `None`, and raises for a device.
         given = argument(call, 0, "device")
         if getattr(given, "attr", "") == "index" or type(getattr(given, "value", None)) is int:
-            twin = twin._replace(path=f"{ACCELERATOR}device_index", since="2.8")
+            twin = GUARD
         elif getattr(given, "attr", "") != "device":
             return None
     edits = [file.replace(call.func, f"{file.use('torch')}.{twin.path}")]

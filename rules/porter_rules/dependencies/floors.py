@@ -9,13 +9,13 @@ from contextlib import suppress
 from porter.rule import FileError, Finding, PythonFile, Safety, manifests, python_rule
 
 from .._analysis.syntax import imports
+from .._facts.accelerator import CALLS, GUARD, OLDEST
 from .._facts.runtime import tables
 from .._facts.targets import ALL_TARGETS, target_of
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "requirements.txt", "environment.yml", "environment.yaml")
-_PYTHON_KEYS = ("requires-python", "python_requires")
 _PROJECTS = {"python": "Python", "pytorch": "torch", "torch": "torch"}
-_ACCELERATOR_TORCH = (2, 7)
+_SINCE = {f"torch.{twin.path}": twin.since for twin in (*CALLS.values(), GUARD)}
 
 Supported = dict[str, list[tuple[str, str]]]
 """For Python and for torch, each manifest with the versions that it allows."""
@@ -32,7 +32,7 @@ def old_version(node: ast.Import | ast.ImportFrom | ast.Attribute, file: PythonF
     """Reports a project that says it supports an older Python or torch than its ported code needs.
 
     The runtime needs Python 3.10, on CUDA too, and torch 2.5 on every backend but CUDA and Paddle. What `--target
-    accelerator` writes needs torch 2.7. Porter reads the `pyproject.toml`, `setup.cfg`, `setup.py`,
+    accelerator` writes needs torch 2.7 to 2.10. Porter reads the `pyproject.toml`, `setup.cfg`, `setup.py`,
     `requirements.txt` and `environment.yml` at the project's root. A run shows each limit once.
 
     Given (`pyproject.toml`):
@@ -46,12 +46,14 @@ def old_version(node: ast.Import | ast.ImportFrom | ast.Attribute, file: PythonF
     ```
     """
     target = target_of(file)
+    needs: list[tuple[str, tuple[int, ...], str, str]]
     if target.uses_runtime and not isinstance(node, ast.Attribute) and imports(file, node, file.options.runtime_module):
         needs = [("Python", tables.OLDEST_PYTHON, "the runtime needs", "")]
         if target.plugins:
             needs.append(("torch", tables.OLDEST_TORCH, "off CUDA the runtime needs", " for those backends"))
     elif not target.uses_runtime and isinstance(node, ast.Attribute) and file.resolve(node) == "torch.accelerator":
-        needs = [("torch", _ACCELERATOR_TORCH, "this use of `torch.accelerator` needs", "")]
+        since = _SINCE.get(file.resolve(file.parent(node) or node) or "", OLDEST)
+        needs = [("torch", tables.series(since), "this use of `torch.accelerator` needs", "")]
     else:
         return
     supported = file.project.memo(__name__, lambda: _supported(file)) if not file.options.at_import else {}
@@ -79,16 +81,20 @@ def _supported(file: PythonFile) -> Supported:
 
 
 def _of_manifest(file: PythonFile, name: str) -> Iterator[tuple[str, str]]:
+    needed: list[tuple[str, str]] = []
+    optional: list[tuple[str, str]] = []
     for entry in manifests.entries(file.project.read(name) or b"", name):
         match entry.keys:
-            case (*_, key) if key in _PYTHON_KEYS:
+            case ("project", "requires-python") | ("options", "python_requires"):
                 yield "python", entry.text
             case ("tool", "poetry" | "pixi", "dependencies", key, *rest) if key in _PROJECTS:
                 yield from [(key, entry.text)] if rest in ([], ["version"]) else ()
-            case () | ("dependencies", *_) | ("project", "dependencies" | "optional-dependencies", *_):
-                yield from _of_requirement(entry.text.rpartition("::")[2])
-            case ("options", "install_requires"):
-                yield from _of_requirement(entry.text)
+            case () | ("dependencies", *_) | ("project", "dependencies", *_) | ("options", "install_requires"):
+                needed += _of_requirement(entry.text.rpartition("::")[2])
+            case ("project", "optional-dependencies", *_):
+                optional += _of_requirement(entry.text)
+    # An extra cannot lower what the project itself needs.
+    yield from needed if any(versions for _, versions in needed) else optional
 
 
 def _of_setup(file: PythonFile) -> Iterator[tuple[str, str]]:
@@ -99,7 +105,7 @@ def _of_setup(file: PythonFile) -> Iterator[tuple[str, str]]:
             names = (getattr(holder, "arg", None), *map(setup.text, getattr(holder, "targets", ())))
             if any("python" in str(name).lower() and "require" in str(name).lower() for name in names):
                 yield "python", node.value
-            elif node.value.startswith("torch"):
+            elif re.match(r"torch(\[.*\])?[ (]*[<>=!~]+ *\d", node.value):
                 yield from _of_requirement(node.value)
 
 
@@ -109,7 +115,7 @@ def _of_requirement(text: str) -> Iterator[tuple[str, str]]:
         yield wanted.project, wanted.version.partition(";")[0].strip()
 
 
-def _allows_older(versions: str, oldest: tuple[int, int]) -> bool:
+def _allows_older(versions: str, oldest: tuple[int, ...]) -> bool:
     """Whether the lowest version that it names is older. pip's, Poetry's and conda's operators all count."""
     clauses = re.findall(r"(?:^|[,|\s])([<>=!~^]*)\s*(\d[\d.]*)", versions)
     lows = [tables.series(version) for operator, version in clauses if not operator.startswith(("<", "!"))]

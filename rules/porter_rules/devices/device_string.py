@@ -13,6 +13,7 @@ from .._analysis.flow.verdicts import Judgement, Verdict, conflicting_tests, jud
 from .._analysis.guards import with_arms
 from .._analysis.naming import names_device
 from .._analysis.syntax import call_taking, identifier
+from .._analysis.torchscript import may_be_scripted
 from .._analysis.vendor_branches import excluded_vendors
 from .._facts.targets import RUNTIME_TARGETS
 
@@ -154,4 +155,4 @@ def _is_scripted_autocast(file: PythonFile, node: ast.expr) -> bool:
 
     call = call_taking(file, node)
     is_autocast = call is not None and (file.resolve(call.func) or "").endswith(".autocast")
-    return is_autocast and is_scripted(file, node)
+    return is_autocast and may_be_scripted(file, node)

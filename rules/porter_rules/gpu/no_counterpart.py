@@ -3,8 +3,9 @@ from collections.abc import Iterator
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
-from .._analysis.context import is_for_nvidia, is_scripted, may_call_runtime
+from .._analysis.context import is_for_nvidia, may_call_runtime
 from .._analysis.syntax import called, cuda_member
+from .._analysis.torchscript import may_be_scripted
 from .._analysis.values import reads
 from .._facts.targets import PADDLE_TARGETS, plugins_of, target_of, targets
 from .._facts.torch_cuda import FROM_THE_RUNTIME, NOT_ON_PADDLE, SCRIPTABLE, SUBMODULES, TENSOR_TYPES, canonical
@@ -38,7 +39,8 @@ def no_counterpart(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterato
     shared = torch.cuda.get_device_properties(0).shared_memory_per_block
     ```
 
-    Streams, events and autocast inside `torch.jit.script` are reported too, since TorchScript has only CUDA's.
+    Streams and events are reported in a function or a module that the file gives to `torch.jit.script`, and in what
+    those call, since TorchScript has only CUDA's.
     `--target paddle` reports what Paddle lacks, which includes graphs and memory pools.
     """
     if isinstance(node, ast.Attribute) and not _may_be_a_member(node):
@@ -73,7 +75,7 @@ def _missing_member(node: ast.Attribute | ast.alias, file: PythonFile) -> tuple[
     if where := _lacked_on(path, file):
         return f"`torch.cuda.{path}` has no equivalent on {where}", _GUARD
     is_scriptable = path in SUBMODULES or canonical(path) in SCRIPTABLE
-    if not is_scriptable and is_scripted(file, node):
+    if not is_scriptable and may_be_scripted(file, node):
         return f"TorchScript has `torch.cuda.{path}` for CUDA alone", "move it out of the scripted function"
     return None
 

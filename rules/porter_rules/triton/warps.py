@@ -5,13 +5,14 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.context import may_call_runtime
 from .._analysis.limits import NAME_THEM, gpus_that, listed
-from .._analysis.syntax import argument, identifier
+from .._analysis.syntax import argument, call_taking, identifier
 from .._analysis.values import reads
 from .._facts.targets import TORCH_TARGETS
 from .._facts.vendor import Gpu
 from ._launches import is_config, is_launch, numbers, sources
 
 _OPTION = "num_warps"
+_MOST_ON_NVIDIA = 32
 
 Site = ast.Call | ast.Assign | ast.AnnAssign | ast.Dict | ast.FunctionDef
 
@@ -28,7 +29,7 @@ def triton_warps(node: Site, file: PythonFile) -> Iterator[Finding]:
 
     32 warps are 2,048 threads on AMD's data-centre GPUs, and so are 16 on MUSA up to `mp_22`. The launch fails. The
     helper gives as many as fit on the current GPU, and on NVIDIA its argument. The `gpus` setting names the GPUs.
-    A number that a function returns, or puts among a launch's options, is capped there.
+    A number that a function returns, passes on as `num_warps`, or puts among a launch's options, is capped there.
 
     Before:
     ```python
@@ -65,6 +66,9 @@ def triton_warps(node: Site, file: PythonFile) -> Iterator[Finding]:
     ```
     """
     for value in _values(node, file):
+        # Where only a name speaks of warps, a number that NVIDIA would refuse too counts something else.
+        if not isinstance(node, ast.Call | ast.Dict) and min(numbers(file, value), default=0) > _MOST_ON_NVIDIA:
+            continue
         if not (gpus := _too_small(file, value)):
             continue
         most = min(gpu.threads for gpu in gpus.values())
@@ -86,19 +90,26 @@ def _values(node: Site, file: PythonFile) -> list[ast.expr]:
         found = [argument(node, None, _OPTION)]
     elif b"triton" in file.data:
         match node:
-            case ast.Call(func=ast.Name(id="dict")):
+            case ast.Call() if identifier(node) in ("dict", "run", "warmup") or _may_lead_to_a_launch(file, node):
                 found = [argument(node, None, _OPTION)]
             case ast.Dict(keys=keys, values=values):
                 found = [value for key, value in zip(keys, values, strict=True) if getattr(key, "value", 0) == _OPTION]
             case ast.Assign(targets=[ast.Subscript(slice=key)], value=value):
                 found = [value] if getattr(key, "value", 0) == _OPTION else []
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
+                pairs = zip(targets, values, strict=True) if len(targets) == len(values) else ()
+                found = [value for target, value in pairs if _is_handed_on(file, target)]
             case ast.Assign(targets=[target], value=value) | ast.AnnAssign(target=target, value=value):
-                found = [value] if _is_named_so(identifier(target)) and _is_handed_on(file, target) else []
+                found = [value] if _is_handed_on(file, target) else []
             case ast.FunctionDef(name=name) if _is_named_so(name):
                 results = (each.value for each in file.walk(node) if isinstance(each, ast.Return))
                 found = [each for each in results if not isinstance(each, ast.Name) or not _is_named_so(each.id)]
-    given = (each.body if isinstance(each, ast.Lambda) else each for each in found if each)
-    return [each for each in given if not isinstance(each, ast.List | ast.Tuple)]
+    return [each.body if isinstance(each, ast.Lambda) else each for each in found if each]
+
+
+def _may_lead_to_a_launch(file: PythonFile, call: ast.Call) -> bool:
+    """Any call that is made after import, unless it makes an autotuner's candidate of the project's own."""
+    return _is_in_a_function(file, call) and "config" not in identifier(call).lower()
 
 
 def _is_named_so(name: str) -> bool:
@@ -121,7 +132,9 @@ def _too_small(file: PythonFile, value: ast.expr) -> dict[str, Gpu]:
 
 
 def _is_handed_on(file: PythonFile, variable: ast.expr) -> bool:
-    """Whether it is an attribute, is returned, or is a constant that only other files read."""
+    """Whether it is named for warps, and is an attribute, is returned, or is a constant that only other files read."""
+    if not _is_named_so(identifier(variable)):
+        return False
     if not isinstance(variable, ast.Name):
         return True
     uses = list(reads(file, variable, variable.id))
@@ -130,15 +143,28 @@ def _is_handed_on(file: PythonFile, variable: ast.expr) -> bool:
 
 
 def _is_an_option(file: PythonFile, read: ast.Name) -> bool:
-    return any(is_launch(each) or is_config(file, each) for each in file.ancestors(read))
+    takers = (each for each in file.ancestors(read) if isinstance(each, ast.Call | ast.Dict))
+    return any(is_launch(each) or is_config(file, each) or read in _values(each, file) for each in takers)
 
 
 def _fit_by_none(file: PythonFile, config: ast.Call, gpus: dict[str, Gpu]) -> dict[str, Gpu]:
-    """Of the candidates in the same decorator or statement. Only the first speaks, and only for a literal list."""
-    holder = next(each for each in (config, *file.ancestors(config)) if isinstance(file.parent(each), ast.stmt))
-    configs = [each for each in file.walk(holder) if isinstance(each, ast.Call) and is_config(file, each)]
-    if min(configs, key=file.span) is not config or "autotune" not in file.text(holder):
+    """Of a list that is spelt out, and is all that an autotuner gets. Only its first candidate speaks."""
+    holder = file.parent(config)
+    if not isinstance(holder, ast.List | ast.Tuple | ast.ListComp) or not _goes_to_autotuners(file, holder):
         return {}
-    given = (argument(each, 1, _OPTION) for each in configs)
+    configs = [holder.elt] if isinstance(holder, ast.ListComp) else holder.elts
+    if configs[0] is not config:
+        return {}
+    given = (argument(each, 1, _OPTION) if isinstance(each, ast.Call) else None for each in configs)
     fewest = min(min(numbers(file, each), default=0) for each in given)
     return {name: gpu for name, gpu in gpus.items() if fewest * gpu.lanes > gpu.threads}
+
+
+def _goes_to_autotuners(file: PythonFile, candidates: ast.expr) -> bool:
+    """Whether nothing else gets the list, and so nothing adds to it."""
+    uses = [candidates]
+    if isinstance(statement := file.parent(candidates), ast.Assign) and isinstance(statement.targets[0], ast.Name):
+        uses = [*reads(file, statement.targets[0], statement.targets[0].id)]
+        if any(len(file.bindings(use)) > 1 for use in uses if isinstance(use, ast.Name)):
+            return False
+    return bool(uses) and all("autotune" in identifier(call_taking(file, use) or candidates) for use in uses)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 ACCELERATOR = "accelerator."
 DEVICE_MODULE = "get_device_module()."
+OLDEST = "2.7"
 
 
 class Twin(NamedTuple):
@@ -11,13 +12,13 @@ class Twin(NamedTuple):
 
     path: str
     """What follows `torch.`."""
-    since: str = "2.7"
+    since: str = OLDEST
     """The first release of torch in which it does the same."""
     without_a_card: str | None = None
     """What the original gives where the equivalent raises, on a torch that was built for no accelerator."""
 
 
-def _same(home: str, names: str, since: str = "2.7", without_a_card: str | None = None) -> dict[str, Twin]:
+def _same(home: str, names: str, since: str = OLDEST, without_a_card: str | None = None) -> dict[str, Twin]:
     return {name: Twin(home + name, since, without_a_card) for name in names.split()}
 
 
@@ -36,6 +37,9 @@ CALLS = {
     **_same(DEVICE_MODULE, "manual_seed manual_seed_all seed seed_all set_rng_state_all", without_a_card="None"),
     **_same(DEVICE_MODULE, "get_rng_state_all", without_a_card="[]"),
 }
+
+GUARD = Twin(f"{ACCELERATOR}device_index", "2.8")
+"""`torch.cuda.device` of a number."""
 
 CLASSES = ("OutOfMemoryError",)
 """`torch.NAME` is the same object."""
