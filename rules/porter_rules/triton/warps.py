@@ -5,7 +5,7 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.context import may_call_runtime
 from .._analysis.limits import NAME_THEM, gpus_that, listed
-from .._analysis.syntax import argument, call_taking, identifier
+from .._analysis.syntax import argument, call_taking, identifier, is_within
 from .._analysis.values import reads
 from .._facts.targets import TORCH_TARGETS
 from .._facts.vendor import Gpu
@@ -143,8 +143,9 @@ def _is_handed_on(file: PythonFile, variable: ast.expr) -> bool:
 
 
 def _is_an_option(file: PythonFile, read: ast.Name) -> bool:
-    takers = (each for each in file.ancestors(read) if isinstance(each, ast.Call | ast.Dict))
-    return any(is_launch(each) or is_config(file, each) or read in _values(each, file) for each in takers)
+    takers = [each for each in file.ancestors(read) if isinstance(each, ast.Call | ast.Dict)]
+    is_capped_there = any(is_within(read, value) for each in takers for value in _values(each, file))
+    return is_capped_there or any(is_launch(each) or is_config(file, each) for each in takers)
 
 
 def _fit_by_none(file: PythonFile, config: ast.Call, gpus: dict[str, Gpu]) -> dict[str, Gpu]:
