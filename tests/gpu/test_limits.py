@@ -44,7 +44,7 @@ def test_a_launch_gets_as_many_warps_as_fit(head, value):
         "def run(options):\n    options['num_warps'] = VALUE",
         "def __init__(self):\n    self.num_warps: int = VALUE",
         "def settings():\n    block, num_warps = 32, VALUE\n    return block, num_warps",
-        "compiled = kernel.warmup(x, num_warps=VALUE, grid=(1,))",
+        "def prepare():\n    kernel.warmup(x, num_warps=VALUE, grid=(1,))",
         "def forward(x):\n    return launch_softmax(x, num_warps=VALUE)",
         "@triton.heuristics({'num_warps': lambda args: VALUE})\n@triton.jit\ndef kernel(): ...",
     ],

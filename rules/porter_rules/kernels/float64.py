@@ -92,7 +92,7 @@ def _latest_value(read: ast.Name, file: PythonFile) -> ast.expr | None:
     given = {file.statement(each.node): each.value for each in file.bindings(read) if isinstance(each.node, ast.Name)}
     earlier = (each for each in given if each and file.span(each)[1] <= file.span(read)[0])
     latest = max(earlier, key=file.span, default=None)
-    return given[latest] if latest and file.parent(latest) in file.ancestors(read) else None
+    return given[latest] if latest and file.parent(latest) in {*file.ancestors(read)} else None
 
 
 def _torchs_name(call: ast.Call, file: PythonFile) -> str:
