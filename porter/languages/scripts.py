@@ -29,7 +29,7 @@ class Statement(NamedTuple):
     name: str
     """The command in lower case, or a line's first word. Empty for a line of a recipe."""
     tests: tuple[str, ...] = ()
-    """The tests of the conditionals around it, in any of their arms."""
+    """For each conditional around it, the tests of all its arms, a line each."""
     top: int = 0
     """Where the outermost block around it starts, or else where it does."""
     arms: tuple[str, ...] = ()
@@ -91,9 +91,12 @@ def _in_blocks(
         placed.append((statement._replace(arms=tuple(tests[-1] for _, tests in stack if tests)), stack))
         if statement.name in closes:
             stack = stack[:-1]
+    every = {start: tests for _, blocks in placed for start, tests in blocks}
+    joined = {start: "\n".join(tests) for start, tests in every.items()}
     return [
         statement._replace(
-            tests=tuple(test for _, tests in blocks for test in tests), top=blocks[0][0] if blocks else statement.start
+            tests=tuple(joined[start] for start, tests in blocks if tests),
+            top=blocks[0][0] if blocks else statement.start,
         )
         for statement, blocks in placed
     ]

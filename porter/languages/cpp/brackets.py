@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import re
+from array import array
+from bisect import bisect_left
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 _PAIRS = {ord("("): re.compile(rb"[()]"), ord("["): re.compile(rb"[\[\]]"), ord("{"): re.compile(rb"[{}]")}
@@ -46,6 +49,27 @@ class Brackets:
                 break
         partners.update(dict.fromkeys(stack))
         return partners[opener]
+
+    def around(self, offset: int) -> int | None:
+        """The offset of the innermost `(` or `{` that is open at `offset`."""
+        edges, openers = self._nesting
+        opener = openers[bisect_left(edges, offset) - 1]
+        return None if opener < 0 else opener
+
+    @cached_property
+    def _nesting(self) -> tuple[array[int], array[int]]:
+        """Each of those brackets, and which is the innermost after it."""
+        edges, openers = array("i", [-1]), array("i", [-1])
+        parentheses, braces = [-1], [-1]
+        for match in re.finditer(rb"[(){}]", self._code):
+            stack = parentheses if match[0] in b"()" else braces
+            if match[0] in b"({":
+                stack.append(match.start())
+            elif len(stack) > 1:
+                stack.pop()
+            edges.append(match.start())
+            openers.append(max(parentheses[-1], braces[-1]))
+        return edges, openers
 
     def arguments(self, opener: int) -> list[Span] | None:
         """The comma-separated items inside the bracket at `opener`, without the blanks around them."""

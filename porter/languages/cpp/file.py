@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -108,6 +108,14 @@ class CppFile(SourceFile):
     def shared(self, compute: Callable[[CppFile], T]) -> T:
         """The same as `memo`."""
         return self.memo(compute)
+
+    def recall(self, analysis: Callable[..., T], *arguments: Hashable) -> T:
+        """`analysis(self, *arguments)`, computed once. For a question about the whole file that many sites ask."""
+        key = analysis, arguments
+        if key not in self._memos:
+            self._memos[key] = analysis(self, *arguments)
+        result: T = self._memos[key]
+        return result
 
     @cached_property
     def guard(self) -> Arm | None:

@@ -1,6 +1,9 @@
 """What follows from a file's bytes alone, and so is the same for every view of them."""
 
-from functools import lru_cache
+import re
+from array import array
+from collections import defaultdict
+from functools import cached_property, lru_cache
 
 from .lexer import WORD_BYTES, mask
 from .preprocessor import Preprocessor
@@ -8,6 +11,8 @@ from .word import Word
 
 _WORDS_ONLY = bytes(byte if byte in WORD_BYTES else ord(" ") for byte in range(256))
 _LARGEST_KEPT = 100_000
+# So many searches for single names cost what listing every word does.
+_MOST_SEARCHES = 128
 
 
 class Lexed:
@@ -23,7 +28,9 @@ class Lexed:
         """Where `name` stands as a whole word."""
         if name not in self.words:
             return []
-        if name not in self._places:
+        if name not in self._places and len(self._places) >= _MOST_SEARCHES:
+            self._places[name] = [Word(name, at, at + len(name)) for at in self._offsets[name]]
+        elif name not in self._places:
             # With blanks around it, the name would be several times slower to find, as code is mostly blanks.
             code, found = self.code, []
             at = code.find(name)
@@ -34,6 +41,13 @@ class Lexed:
                 at = code.find(name, end)
             self._places[name] = found
         return self._places[name]
+
+    @cached_property
+    def _offsets(self) -> dict[bytes, "array[int]"]:
+        offsets: dict[bytes, array[int]] = defaultdict(lambda: array("i"))
+        for word in re.finditer(rb"\S+", self.code.translate(_WORDS_ONLY)):
+            offsets[word[0]].append(word.start())
+        return offsets
 
 
 def lex(data: bytes) -> Lexed:

@@ -40,7 +40,7 @@ def give_way(file: SourceFile, code: str, command: scripts.Statement, name: tupl
     present = file.project.read(path)
     if present is not None and not present.startswith(_MARK):
         return file.report(name, message, f"rename the project's own `{MODULE}`, and run Porter again")
-    if present is None and _is_taken(file):
+    if present is None and file.memo(_is_taken):
         return file.report(name, message, f"the project has a `{OPTION}` of its own: give it an arm for each vendor")
     start, end = file.lines.start(command.start), file.lines.end(command.end - 1)
     if code[start : command.start].strip() or code[command.end : end].strip():
@@ -57,8 +57,9 @@ def give_way(file: SourceFile, code: str, command: scripts.Statement, name: tupl
     indent = file.lines.indent(command.start).decode()
     opening = "".join(f"{indent}{line}\n" for line in (TEST, *(f"  {line}" for line in arm), "else()"))
     parts = [each.span() for each in _PART.finditer(file.data.decode("latin-1"), start, end)]
-    starts = (each for each in file.lines.starts if start < each < end)
-    inside = [file.insert(each, "  ") for each in starts if not any(first < each < last for first, last in parts)]
+    within = {offset for first, last in parts for offset in range(first + 1, last)}
+    starts = file.lines.starts[file.lines.number(start) : file.lines.number(end - 1)]
+    inside = [file.insert(each, "  ") for each in starts if each not in within]
     return file.fix(name, message, insert_lines(file, (start, end), f"{opening}  ", f"{indent}endif()"), inside)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from porter.rule import Edit, Finding, SourceFile, scripts
 
@@ -53,7 +54,7 @@ def seen_for(file: SourceFile, vendor: str) -> SourceFile:
 
 def insert_lines(file: SourceFile, lines: tuple[int, int], opening: str, closing: str) -> list[Edit]:
     """`opening` before whole lines, and the line `closing` after them."""
-    is_ended = file.data[: lines[1]].endswith((b"\n", b"\r"))
+    is_ended = file.data.endswith((b"\n", b"\r"), 0, lines[1])
     return file.wrap(lines, opening, f"{closing}\n" if is_ended else f"\n{closing}")
 
 
@@ -64,8 +65,8 @@ def common(file: SourceFile, code: str, statement: scripts.Statement) -> Iterato
         yield rename(file, match.span(), own.compiler.name if own else None)
     for match in _HOME.finditer(code, *span):
         yield rename(file, match.span(), own.home + "/lib" * bool(match[1]) if own else None)
-    for match in _HOME_LIBRARIES.finditer(code, *span):
-        if own and not _HOME.search(code, *span):
+    if own and not _HOME.search(code, *span):
+        for match in _HOME_LIBRARIES.finditer(code, *span):
             yield file.fix(match.span(1), f"{own.home} has `lib` and no `lib64`", file.replace(match.span(1), ""))
     for match in _LIBRARY.finditer(code, *span):
         library = own.compiler.libraries.get(match[1]) if own else None
@@ -118,26 +119,35 @@ def _without(file: SourceFile, start: int, end: int) -> Edit:
     if data[start - 1 : start] == data[end : end + 1] == b'"':
         start, end = start - 1, end + 1
     line = file.lines.start(start)
-    if before := data[line:start].rstrip(b" \t"):
-        return Edit(line + len(before), end, b"")
+    if (gap := _blanks_before(data, start)) > line:
+        return Edit(gap, end, b"")
     if file.language == "make":
         # The word starts a continued line, so the line break goes with it.
-        return Edit(len(data[:line].rstrip(b"\r\n").removesuffix(b"\\").rstrip(b" \t")), end, b"")
+        above = _blanks_before(data, line, b"\r\n")
+        return Edit(_blanks_before(data, above - data.endswith(b"\\", 0, above)), end, b"")
     is_alone = not data[end : file.lines.end(end)].strip()
     return Edit(line, file.lines.end(end), b"") if is_alone else Edit(start, end, b"")
 
 
+def _blanks_before(data: bytes, offset: int, blanks: bytes = b" \t") -> int:
+    while offset and data[offset - 1] in blanks:
+        offset -= 1
+    return offset
+
+
 def leftovers(file: SourceFile, code: str, statement: scripts.Statement, found: Sequence[Finding]) -> Iterator[Finding]:
     """nvcc's options that have no equivalent, or that stand where `flags` cannot rewrite them."""
+    covered = {offset for each in found for offset in range(each.start, each.end)}
     for flag in NVCC_ONLY.finditer(code, statement.start, statement.end):
-        if not flag[0].endswith("threads") and not any(each.start <= flag.start() < each.end for each in found):
+        if not flag[0].endswith("threads") and flag.start() not in covered:
             yield rename(file, flag.span(), None)
 
 
 def for_statement(file: SourceFile, statement: scripts.Statement, found: list[Finding]) -> list[Finding]:
     """Code that already chooses among vendors keeps its text. Without a named target, one report does for all."""
-    is_ported = any(map(PORTED_TEST.search, statement.tests))
-    vendors = _vendors_in(" ".join(statement.tests)) if found and not is_ported else EVERY_VENDOR
+    if not found or any(map(_is_ported, statement.tests)):
+        return []
+    vendors = frozenset().union(*map(_vendors_in, statement.tests))
     if file.target in vendors or vendors == EVERY_VENDOR:
         return []
     first = min(found, key=lambda finding: finding.start)
@@ -152,9 +162,15 @@ def for_statement(file: SourceFile, statement: scripts.Statement, found: list[Fi
 
 def chooses_vendor(statement: scripts.Statement) -> bool:
     """Whether the project already has a choice among vendors around this statement."""
-    return bool(_vendors_in(" ".join(statement.tests)))
+    return any(map(_vendors_in, statement.tests))
 
 
+@lru_cache(maxsize=256)
+def _is_ported(test: str) -> bool:
+    return PORTED_TEST.search(test) is not None
+
+
+@lru_cache(maxsize=256)
 def _vendors_in(test: str) -> frozenset[str]:
     """The vendors that a conditional's test chooses among."""
     # `hip_FOUND` is what a ported `if(CUDAToolkit_FOUND)` says, and its arm has yet to be ported.

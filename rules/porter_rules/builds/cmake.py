@@ -96,7 +96,7 @@ def cmake_cuda(file: SourceFile) -> Iterator[Finding]:
 
     The project's own variables, comments and messages stay. So does an `if` that already chooses among vendors.
     """
-    code = scripts.code_of(file.data, "cmake")
+    code = file.memo(_code)
     has_met_sources = bool(re.search(r"LANGUAGE\s+(?:HIP|CUDA)|-x musa", code))
     for command in scripts.cmake_commands(code):
         if command.name in _PROSE:
@@ -128,15 +128,32 @@ def _portable(file: SourceFile, code: str, command: scripts.Statement, found: li
     asks = [each for each in found if file.text(each).strip('"') in ("CUDA", "CUDAToolkit")]
     if asks and (is_package or command.name in _LANGUAGE_COMMANDS):
         return [give_way(file, code, command, file.span(asks[0]))]
-    is_flags = re.match(_TAKES_FLAGS, code[command.start : command.end]) and not _is_custom(code)
+    is_flags = re.match(_TAKES_FLAGS, code[command.start : command.end]) and not file.memo(_is_custom)
     respelt = {file.span(each) for each in _options(file, code, command)} if is_flags else set()
     left = [each for each in found if file.span(each) not in respelt and not stands_in_for(file.text(each).strip('"'))]
     return [each._replace(remedy=f"give it an arm for each value of `{OPTION}`") for each in left]
 
 
-def _is_custom(code: str) -> bool:
+def _code(file: SourceFile) -> str:
+    return scripts.code_of(file.data, "cmake")
+
+
+def _own_libraries(file: SourceFile) -> set[str]:
+    return set(re.findall(r"add_library\s*\(\s*(\S+)", file.memo(_code).lower()))
+
+
+def _packages(file: SourceFile) -> set[str]:
+    return set(re.findall(r"find_package\((\w+) ", file.memo(_code)))
+
+
+def _module_homes(file: SourceFile) -> set[str]:
+    """The variables whose `cmake` folder the file names."""
+    return set(re.findall(r"\{(\w+)\}/cmake", file.memo(_code)))
+
+
+def _is_custom(file: SourceFile) -> bool:
     """Whether flags may go to a command that the project writes out itself, where the module does not see them."""
-    return re.search(r"COMMAND\s+\S*(?:nvcc|NVCC|CUDA_COMPILER)", code) is not None
+    return re.search(r"COMMAND\s+\S*(?:nvcc|NVCC|CUDA_COMPILER)", file.memo(_code)) is not None
 
 
 def _rename(file: SourceFile, span: tuple[int, int], new: str | None, *more: Edit) -> Finding:
@@ -166,7 +183,8 @@ def _package(file: SourceFile, code: str, command: scripts.Statement) -> Iterato
         kept = "".join(f" {word}" for word in match[2].split() if word in ("REQUIRED", "QUIET"))
         more = [file.replace(match.span(2), kept)] if match[2].split() != kept.split() else []
         own = toolchain(file)
-        if own and own.cmake_modules and (modules := f"{own.home_variable}}}/cmake") not in code:
+        if own and own.cmake_modules and own.home_variable not in file.memo(_module_homes):
+            modules = f"{own.home_variable}}}/cmake"
             more.append(_before(file, command.start, f'list(APPEND CMAKE_MODULE_PATH "$ENV{{{modules}")\n'))
         yield _rename(file, match.span(1), own.cmake_packages.get(match[1]) if own else None, *more)
 
@@ -182,7 +200,7 @@ def _names(file: SourceFile, code: str, command: scripts.Statement) -> Iterator[
         # Each of ROCm's math libraries is a package of its own.
         package = new.partition("::")[2] if new and "::hip" in new else None
         needed = f"find_package({package} REQUIRED)\n"
-        more = [_before(file, command.start, needed)] if package and f"find_package({package} " not in code else []
+        more = [_before(file, command.start, needed)] if package and package not in file.memo(_packages) else []
         yield _rename(file, match.span(), new, *more)
 
 
@@ -190,8 +208,7 @@ def _libraries(file: SourceFile, code: str, command: scripts.Statement) -> Itera
     if command.name in ("target_link_libraries", "link_libraries"):
         for argument in list(_ARGUMENT.finditer(code, command.start, command.end))[1 + (command.name[0] == "t") :]:
             name = argument[0].strip('"')
-            is_own = re.search(rf"(?i)add_library\s*\(\s*{re.escape(name)}\s", code)
-            if re.fullmatch(LINKED, name) and not is_own:
+            if re.fullmatch(LINKED, name) and name.lower() not in file.memo(_own_libraries):
                 own = toolchain(file)
                 yield _rename(file, argument.span(), own.compiler.libraries.get(name) if own else None)
 

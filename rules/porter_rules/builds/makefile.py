@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from porter.rule import Edit, Finding, Safety, SourceFile, scripts, text_rule
@@ -32,7 +33,12 @@ _ASSIGNMENT = re.compile(r"(?m)^[ \t]*(?:export\s+|override\s+)*([\w.-]+)[ \t]*[
 _PROGRAM = rf"(?:[^\s@=]*/)?(?:{'|'.join(COMPILERS)})(?![\w./-])"
 _HOME = re.compile(rf"\$[({{]({HOME_VARIABLE})[)}}]")
 _ONLY_CUDA = f"ifeq ($(filter {' '.join(each.toolchain.backend for each in VENDORS.values())},$({OPTION})),)\n"
-_LONGEST = 20_000
+_REFERENCE = r"\$[({]([\w.-]+)[)}]"
+_COMMAND = re.compile(rf"(?<![^\s@=;]){_PROGRAM}|{_REFERENCE}")
+_ARGUMENTS = re.compile(r"[^;&|]*")
+_NO_LINK = frozenset({"-c", "-dc", "-E", "-M", "-MM", "-S", "-ptx", "-cubin", "--version", "-V"})
+_RUNTIMES = ("-lcudart", *(f"-l{each.toolchain.compiler.libraries['cudart']}" for each in VENDORS.values()))
+_DEEPEST = 4
 _OTHER_INPUT = re.compile(r"\.(?:c|cc|cpp|cxx|o)$|^\$[({]\w*OBJ")
 
 
@@ -89,6 +95,14 @@ def make_cuda(file: SourceFile) -> Iterator[Finding]:
             yield from for_statement(file, line, lines.findings(file, line))
 
 
+class _Command(NamedTuple):
+    """A run of the device compiler, before or after its renaming, or of a variable for it."""
+
+    start: int
+    arguments: int
+    end: int
+
+
 class _Lines:
     """A Makefile's lines, other than the heads of its rules."""
 
@@ -96,16 +110,20 @@ class _Lines:
         self.code = code = scripts.code_of(file.data, "make")
         self.all: list[scripts.Statement] = []
         self.in_define: set[scripts.Statement] = set()
-        self._compiler = _compiler(code)
+        self._compilers = {
+            "NVCC",
+            *re.findall(rf"{_ASSIGNMENT.pattern}(?:ccache\s+|\$\(shell which\s+)?{_PROGRAM}", code),
+        }
         self._inputs: dict[scripts.Statement, list[str]] = {}
-        self._values: dict[str, str] = {}
+        self._values: dict[str, list[str]] = {}
+        self._modes: dict[tuple[str, int], set[str]] = {}
         inputs: list[str] = []
         depth = 0
         for line in scripts.make_lines(code):
             text = code[line.start : line.end]
             depth += (line.name == "define") - (line.name == "endef")
             if assignment := _ASSIGNMENT.match(text):
-                self._values[assignment[1]] = f"{self._values.get(assignment[1], '')} {text[assignment.end() :]}"
+                self._values.setdefault(assignment[1], []).append(text[assignment.end() :])
             if line.name and line.name not in scripts.TESTS and "=" not in text and ":" in text:
                 inputs = text.rpartition(":")[2].partition("|")[0].replace("\\", " ").split()
                 continue
@@ -116,7 +134,7 @@ class _Lines:
     def findings(self, file: SourceFile, line: scripts.Statement) -> list[Finding]:
         """What the file's target has to say of a line."""
         code, own = self.code, toolchain(file)
-        commands = list(self._compiler.finditer(code, line.start, line.end))
+        commands = list(self._commands(line))
         found = [*common(file, code, line), *_options(file, code, line, commands)]
         found += list(leftovers(file, code, line, found))
         homes = (home for home in _HOME.finditer(code, line.start, line.end) if home[1] not in self._values)
@@ -124,17 +142,27 @@ class _Lines:
         if own is None or own.knows_cu_files or line.name:
             return found
         for command in commands:
-            words = self._expanded(command[0]).split()
-            links = not {"-c", "-dc", "-E", "-M", "-MM", "-S", "-ptx", "-cubin", "--version", "-V"}.intersection(words)
-            found += _marks(file, command, self._inputs[line], own.compiler, links)
-            found += _runtime(file, command, words, own.compiler) if links else ()
+            modes = self._modes_in(code[command.start : command.end], _DEEPEST)
+            links = _NO_LINK.isdisjoint(modes)
+            found += _marks(file, code, command, self._inputs[line], own.compiler, links)
+            found += _runtime(file, code, command, modes, own.compiler) if links else ()
         return found
 
-    def _expanded(self, text: str) -> str:
-        """With all that any line assigns to its variables."""
-        for _ in range(4):
-            text = re.sub(r"\$[({]([\w.-]+)[)}]", lambda name: self._values.get(name[1], name[0]), text[:_LONGEST])
-        return text
+    def _commands(self, line: scripts.Statement) -> Iterator[_Command]:
+        end = line.start
+        for match in _COMMAND.finditer(self.code, line.start, line.end):
+            if match.start() >= end and (match[1] is None or match[1] in self._compilers):
+                end = next(_ARGUMENTS.finditer(self.code, match.end(), line.end)).end()
+                yield _Command(*match.span(), end)
+
+    def _modes_in(self, text: str, depth: int) -> set[str]:
+        """The flags that say whether a command links, and which runtime, with all that any line gives its variables."""
+        found = {word for word in text.split() if word in _NO_LINK or word.startswith(_RUNTIMES)}
+        for name in re.findall(_REFERENCE, text) if depth else ():
+            if (name, depth) not in self._modes:
+                self._modes[name, depth] = self._modes_in(" ".join(self._values.get(name, ())), depth - 1)
+            found |= self._modes[name, depth]
+        return found
 
 
 class _Need(NamedTuple):
@@ -153,7 +181,7 @@ def _portable(file: SourceFile, lines: _Lines) -> Iterator[Finding]:
     is_taken = _is_taken(lines.code)
     groups: list[list[_Need]] = []
     for line in lines.all:
-        if not is_taken and any(OPTION in test for test in line.tests):
+        if not is_taken and any(map(_names_option, line.tests)):
             if view := next((view for test, view in views.items() if any(test in arm for arm in line.arms)), None):
                 yield from (*lines.findings(view, line), *_defaults(view, lines.code, line))
             continue
@@ -185,6 +213,15 @@ def _only_adds_dropped(code: str, line: scripts.Statement, findings: list[Findin
     return re.fullmatch(r"\s*[\w.-]+\s*\+=\s*", "".join(code[at] for at in sorted(left))) is not None
 
 
+@lru_cache(maxsize=256)
+def _names_option(test: str) -> bool:
+    return OPTION in test
+
+
+def _builds_c(file: SourceFile) -> bool:
+    return re.search(r"(?m)^[^:\n]*:.*\.c\b", scripts.code_of(file.data, "make")) is not None
+
+
 def _test(vendor: Vendor) -> str:
     return f"ifeq ($({OPTION}),{vendor.toolchain.backend})"
 
@@ -202,7 +239,7 @@ def _defaults(file: SourceFile, code: str, line: scripts.Statement) -> Iterator[
     own, macro = vendor.toolchain, f"-D{vendor.cpp.build_macro}"
     compiler = re.compile(rf"(?:=[ \t]*|^\t@?)(?:\S*/)?{own.compiler.name}(?!\S)", re.MULTILINE).search(code, *span)
     # A later `-std` overrides this one. C takes none for C++.
-    if compiler and not re.search(r"-std\b|\.c\b", code[slice(*span)]) and not re.search(r"(?m):.*\.c\b", code):
+    if compiler and not re.search(r"-std\b|\.c\b", code[slice(*span)]) and not file.memo(_builds_c):
         yield file.fix(compiler, "nvcc compiles C++17 unasked", file.insert(compiler.end(), " -std=c++17"))
     folder = re.compile(rf"(?i)(?:-I|-isystem) ?\S*(?:cuda|{re.escape(own.home)}|{own.home_variable})\S*").search(
         code, *span
@@ -211,15 +248,8 @@ def _defaults(file: SourceFile, code: str, line: scripts.Statement) -> Iterator[
         yield file.fix(folder, f"host code knows {vendor.title} by `{macro}`", file.insert(folder.end(), f" {macro}"))
 
 
-def _compiler(code: str) -> re.Pattern[str]:
-    """The device compiler, before or after its renaming, or a variable for it. Group 1 is its arguments."""
-    holders = re.findall(rf"{_ASSIGNMENT.pattern}(?:ccache\s+|\$\(shell which\s+)?{_PROGRAM}", code)
-    variables = "|".join(map(re.escape, sorted({"NVCC", *holders})))
-    return re.compile(rf"(?:(?<![^\s@=]){_PROGRAM}|\$[({{](?:{variables})[)}}])([^;&|]*)")
-
-
-def _options(file: SourceFile, code: str, line: scripts.Statement, commands: list[re.Match[str]]) -> Iterator[Finding]:
-    spans = [command.span(1) for command in commands]
+def _options(file: SourceFile, code: str, line: scripts.Statement, commands: list[_Command]) -> Iterator[Finding]:
+    spans = [(command.arguments, command.end) for command in commands]
     assignment = _ASSIGNMENT.match(code, line.start, line.end)
     if assignment and not spans:
         is_for_nvcc = re.search(r"NVCC|NVFLAGS|CU(DA)?_?FLAGS", assignment[1])
@@ -229,21 +259,21 @@ def _options(file: SourceFile, code: str, line: scripts.Statement, commands: lis
         yield from flags(file, list(_WORD.finditer(code, *span)))
 
 
-def _runtime(file: SourceFile, command: re.Match[str], words: list[str], compiler: Compiler) -> Iterator[Finding]:
-    """For a compiler that links no runtime unasked. `words` are the command's, with its variables expanded."""
-    flag = f"-l{compiler.libraries['cudart']}"
-    if len(words) > 1 and not any(word.startswith(("-lcudart", flag)) for word in words):
-        end = command.start() + len(re.split(r"\s\d?>", command[0])[0].rstrip(" \t\r\n\\"))
+def _runtime(file: SourceFile, code: str, command: _Command, modes: set[str], compiler: Compiler) -> Iterator[Finding]:
+    """For a compiler that links no runtime unasked."""
+    flag, text = f"-l{compiler.libraries['cudart']}", code[command.start : command.end]
+    if len(text.split()) > 1 and not any(word.startswith(("-lcudart", flag)) for word in modes):
+        end = command.start + len(re.split(r"\s\d?>", text)[0].rstrip(" \t\r\n\\"))
         yield file.fix(
             command, f"nvcc links its runtime unasked, and {compiler.name} does not", file.insert(end, f" {flag}")
         )
 
 
 def _marks(
-    file: SourceFile, command: re.Match[str], inputs: list[str], compiler: Compiler, links: bool
+    file: SourceFile, code: str, command: _Command, inputs: list[str], compiler: Compiler, links: bool
 ) -> Iterator[Finding]:
     """For a compiler that does not know a `.cu` file by its name."""
-    words = list(_WORD.finditer(command.string, *command.span(1)))
+    words = list(_WORD.finditer(code, command.arguments, command.end))
     texts = {word[0] for word in words}
     if compiler.language in texts or "cu" in texts:
         return
@@ -257,4 +287,4 @@ def _marks(
         edits = [edit for word in sources for edit in file.wrap(word, f"-x {compiler.language} ", " -x none" * links)]
         yield file.fix(next(iter(sources)), message, [edit for edit in edits if edit.text])
     elif sources or (("-o" in texts or not links) and not has_other_inputs):
-        yield file.report(command.span(), message, "add it if there is one here, and `-x none` before other inputs")
+        yield file.report(command, message, "add it if there is one here, and `-x none` before other inputs")

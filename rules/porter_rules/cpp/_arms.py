@@ -62,8 +62,11 @@ def is_by_hand(file: CppFile, offset: int) -> bool:
 def _tests_build(file: CppFile, offset: int) -> bool:
     """A test of the compiler alone proves nothing, since Porter makes those out of `__CUDACC__`."""
     arm = file.arm_at(offset)
-    branches = (branch for each in (arm.outwards() if arm else ()) for branch in each.branches)
-    return any(_OF_BUILD.search(branch.directive.text) for branch in branches)
+    return any(file.recall(_names_build, each.branches[0]) for each in (arm.outwards() if arm else ()))
+
+
+def _names_build(file: CppFile, first: Arm) -> bool:
+    return any(_OF_BUILD.search(branch.directive.text) for branch in first.branches)
 
 
 def is_restricted(file: CppFile) -> bool:

@@ -52,13 +52,13 @@ def _value(file: CppFile, node: ast.expr, depth: int) -> int | None:
             first, second = _value(file, left, depth), _value(file, right, depth)
             return None if first is None or second is None else int(_OPERATORS[type(sign)](first, second))
         case ast.Name(id=name):
-            texts = {text for each in sources(file) for text in _definitions(each, name.encode())}
-            return value_of(file, texts.pop(), depth - 1) if len(texts) == 1 else None
+            texts = {text for each in sources(file) for text in each.recall(_definitions, name.encode())}
+            return file.recall(value_of, texts.pop(), depth - 1) if len(texts) == 1 else None
     return None
 
 
 def _definitions(file: CppFile, name: bytes) -> list[bytes]:
-    """What each `#define` or assignment gives `name`. A parameter or a step such as `+=` gives something unknown."""
+    """What `#define` or assignment gives `name`, two values at most. A parameter or a step gives something unknown."""
     found = []
     for word in file.each(name):
         rest, before = file.code[word.end : word.end + _LONGEST], file.before(word.start).text
@@ -68,4 +68,4 @@ def _definitions(file: CppFile, name: bytes) -> list[bytes]:
             found.append(b"?" if given[1] else given[2].strip())
         elif before in _SIZE_OF:
             found.append(b"?")
-    return found
+    return list(dict.fromkeys(found))[:2]

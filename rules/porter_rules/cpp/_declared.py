@@ -48,6 +48,10 @@ def _sources(file: CppFile) -> list[CppFile]:
 
 def declared(file: CppFile, name: bytes) -> list[Declaration]:
     """What a file, and the project's headers that it includes, declare under `name`."""
+    return file.recall(_declared, name)
+
+
+def _declared(file: CppFile, name: bytes) -> list[Declaration]:
     found = list(_in_file(file, name))
     for header in sources(file)[1:]:
         if name in header.words:
@@ -72,14 +76,11 @@ def declared_anywhere(file: CppFile, name: bytes) -> bool:
 
 
 def _in_file(file: CppFile, name: bytes) -> list[Declaration]:
-    table = file.memo(_table)
-    if name not in table:
-        table[name] = [found for word in file.each(name) if (found := declaration(file, word))]
-    return table[name]
+    return file.recall(_kinds_of_declaration, name)
 
 
-def _table(file: CppFile) -> dict[bytes, list[Declaration]]:
-    return {}
+def _kinds_of_declaration(file: CppFile, name: bytes) -> list[Declaration]:
+    return list(dict.fromkeys(found for word in file.each(name) if (found := declaration(file, word))))
 
 
 def declaration(file: CppFile, word: Word) -> Declaration | None:

@@ -8,7 +8,7 @@ from porter.rule import Arm, CppFile, Edit, Finding, Word
 
 from .._facts.cuda import MACROS
 from .._facts.targets import target_of
-from .._facts.vendors import ROCM, VENDORS, among, titles
+from .._facts.vendors import ROCM, VENDORS, titles
 from ._arms import already_handled
 from ._collisions import collisions
 from ._includes import SWITCHES, first_place
@@ -38,6 +38,35 @@ class _Test(NamedTuple):
     """The same test for each vendor that has one."""
     joiner: str = "||"
     """How the equivalents join it so that those that are undefined have no say."""
+
+
+class _Choice(NamedTuple):
+    """What holds for a whole `#if`, with all its arms."""
+
+    handled: frozenset[str]
+    scaled: frozenset[str]
+    """The vendors that it names only to test their architecture, if at all."""
+    names_clang: bool
+
+
+def _choice(file: CppFile, first: Arm) -> _Choice:
+    tests = [branch.directive.text for branch in first.branches]
+    scaled = frozenset(
+        name
+        for name, each in VENDORS.items()
+        if each.cpp.architectures
+        and all(each.cpp.macro(_ARCH.decode()).encode() in test for test in tests if _word_of(name) in test)
+    )
+    return _Choice(already_handled(first), scaled, any(b"clang" in test for test in tests))
+
+
+def _word_of(vendor: str) -> bytes:
+    return VENDORS[vendor].cpp.macro_words[0].encode()
+
+
+def _around_ptx(file: CppFile) -> set[Arm]:
+    """The first arm of each `#if` that has PTX directly in one of its arms."""
+    return {arm.branches[0] for each in file.memo(ptx_statements) if (arm := file.preprocessor.arm_at(each.start))}
 
 
 def guard_findings(file: CppFile) -> Iterator[Finding]:
@@ -74,9 +103,13 @@ def _has_it_too(vendor: str, name: bytes) -> bool:
 
 def _means_any_compiler(file: CppFile, word: Word, arm: Arm) -> bool:
     """Whether a test of `__NVCC__` only keeps device code from the host's compiler."""
-    if word.text != b"__NVCC__" or any(b"clang" in each.condition for each in arm.branches):
+    if word.text != b"__NVCC__" or file.recall(_choice, arm.branches[0]).names_clang:
         return False
-    body = file.code[arm.directive.end : arm.branches[-1].end]
+    return file.recall(_holds_plain_device_code, arm.branches[0])
+
+
+def _holds_plain_device_code(file: CppFile, first: Arm) -> bool:
+    body = file.code[first.directive.end : first.branches[-1].end]
     return bool(re.search(rb"__(?:global|device)__", body)) and not re.search(rb"pragma|_Pragma|asm\b", body)
 
 
@@ -115,23 +148,19 @@ def _is_lone(file: CppFile, start: int, end: int) -> bool:
 
 
 def _in_if(file: CppFile, arm: Arm, tests: list[_Test]) -> Iterator[Finding]:
-    live, handled = cuda_uses(file).live(arm.directive.start), already_handled(arm)
-    vendors = live - handled
+    live, choice = cuda_uses(file).live(arm.directive.start), file.recall(_choice, arm.branches[0])
+    vendors = live - choice.handled
     # A threshold that was ported in another arm says nothing about this one.
-    for each in among(live):
-        word, scale = each.cpp.macro_words[0].encode(), each.cpp.macro(_ARCH.decode()).encode()
-        is_scaled = all(scale in branch.directive.text for branch in arm.branches if word in branch.directive.text)
-        if each.cpp.architectures and is_scaled and word not in arm.directive.text:
-            vendors |= {each.name for test in tests if each.name not in test.twins}
+    for vendor in live & choice.scaled:
+        if _word_of(vendor) not in arm.directive.text:
+            vendors |= {vendor for test in tests if vendor not in test.twins}
     names = {test.word.text for test in tests}
     twins = {(vendor, twin.encode()) for name in names for vendor, twin in _twins(name).items()}
     vendors -= {vendor for vendor, twin in twins if twin not in names and twin in arm.directive.text}
     vendors -= {vendor for vendor in vendors if all(_has_it_too(vendor, name) for name in names)}
     ported = frozenset(vendor for vendor in vendors if all(vendor in test.twins for test in tests))
     remedy = f"say which arm that vendor takes, with {_BUILD_TESTS}"
-    if _ARCH in names and any(
-        file.preprocessor.arm_at(each.start) in arm.branches for each in file.memo(ptx_statements)
-    ):
+    if _ARCH in names and arm.branches[0] in file.memo(_around_ptx):
         ported, remedy = frozenset(), "it guards inline PTX: check that the arm which other vendors take does the job"
     elif _DRIVER in names and any(
         arm.directive.end < at < arm.end for each in file.memo(collisions) for at in each.places

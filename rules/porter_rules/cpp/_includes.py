@@ -42,6 +42,10 @@ def cuda_includes(file: CppFile) -> list[Inclusion]:
 
 def first_place(file: CppFile) -> int:
     """Where the runtime's include goes: at the top, but below the macros by which a file configures the runtime."""
+    return file.memo(_first_place)
+
+
+def _first_place(file: CppFile) -> int:
     place = file.top
     for directive, include in _opening(file):
         if directive.name == "define" and directive.text.split()[0] in SWITCHES:

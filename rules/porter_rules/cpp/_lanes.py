@@ -59,9 +59,13 @@ def cub_warps(file: CppFile) -> Iterator[tuple[Word, list[tuple[int, int]]]]:
     """Each of CUB's collectives, with its template arguments."""
     for word in file.find(CUB_WARPS):
         outer, opener = file.qualifier(word), file.after(word.end)
-        is_cubs = outer.text in (b"cub", b"hipcub") if outer else re.search(rb"using namespace (hip)?cub;", file.code)
+        is_cubs = outer.text in (b"cub", b"hipcub") if outer else file.memo(_opens_cub)
         if is_cubs and opener.text == b"<" and (arguments := file.brackets.template_arguments(opener.start)):
             yield word, list(arguments)
+
+
+def _opens_cub(file: CppFile) -> bool:
+    return re.search(rb"using namespace (hip)?cub;", file.code) is not None
 
 
 def of_32_lanes(file: CppFile) -> list[Word]:
@@ -107,11 +111,15 @@ def sizes(file: CppFile) -> list[Word]:
             if call and re.fullmatch(rb"(::)?at::(cuda|musa)::", file.code[start : word.start]):
                 found.append(Word(word.text, start, call.end))
         elif before in (b".", b"->"):
-            if any(b"DeviceProp" in each.code for each in sources(file)):
+            if file.memo(_has_properties):
                 found.append(Word(word.text, _chain_start(file, word), word.end))
         elif before not in (b"define", b"ifdef", b"ifndef", b"undef", b"defined", b"::") and not _is_own(file, word):
             found.append(word)
     return [word for word in found if not is_chosen(file, word) and not is_place(file, word)]
+
+
+def _has_properties(file: CppFile) -> bool:
+    return any(b"DeviceProp" in each.code for each in sources(file))
 
 
 def lacks_width(file: CppFile, name: bytes) -> bool:
@@ -127,7 +135,7 @@ def lacks_width(file: CppFile, name: bytes) -> bool:
 
 def in_unit(file: CppFile, question: Callable[[CppFile], list[Word]], vendors: frozenset[str]) -> bool:
     """Whether the file, or a header that it includes, has such code for one of these vendors."""
-    return any(_has(each, question, vendors) for each in sources(file))
+    return any(each.recall(_has, question, vendors) for each in sources(file))
 
 
 def in_project(file: CppFile, question: Callable[[CppFile], list[Word]], vendors: frozenset[str]) -> bool:

@@ -51,7 +51,7 @@ def route(file: CppFile, run: Run) -> list[Edit]:
 
 def between(file: CppFile, lines: tuple[int, int], opening: str) -> list[Edit]:
     """`opening` above whole lines, and `#endif` below them."""
-    return file.wrap(lines, opening, "#endif\n" if file.code[: lines[1]].endswith(b"\n") else "\n#endif")
+    return file.wrap(lines, opening, "#endif\n" if file.code.endswith(b"\n", 0, lines[1]) else "\n#endif")
 
 
 def _paths(run: Run, vendor: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Tells a builtin such as `warpSize` from a variable, parameter or member to which the project gives that name."""
 
 import re
+from bisect import bisect_right
 
 from porter.rule import CppFile, Word
 
@@ -19,28 +20,26 @@ def is_place(file: CppFile, word: Word) -> bool:
 
 def has_namesake(file: CppFile, name: bytes) -> bool:
     """Whether the file or one of its headers declares `name`, in any scope."""
-    return any(_scopes(each, name) for each in sources(file))
+    return any(each.recall(_edges, name) != [] for each in sources(file))
 
 
 def is_shadowed(file: CppFile, word: Word) -> bool:
     """Whether `word` lies in the scope of one of the project's own declarations."""
-    return any(
-        scope is None or (each is file and scope[0] <= word.start < scope[1])
-        for each in sources(file)
-        for scope in _scopes(each, word.text)
-    )
+    if any(each.recall(_edges, word.text) is None for each in sources(file)):
+        return True
+    return bisect_right(file.recall(_edges, word.text) or [], word.start) % 2 == 1
 
 
-def _scopes(file: CppFile, name: bytes) -> list[tuple[int, int] | None]:
-    """Where each declaration of `name` holds. None is everywhere."""
-    table = file.memo(_table)
-    if name not in table:
-        table[name] = [_scope(file, word) for word in file.each(name) if _binds(file, word)]
-    return table[name]
-
-
-def _table(file: CppFile) -> dict[bytes, list[tuple[int, int] | None]]:
-    return {}
+def _edges(file: CppFile, name: bytes) -> list[int] | None:
+    """Where the declarations of `name` start and cease to hold, by turns. None if one holds everywhere."""
+    scopes = [_scope(file, word) for word in file.each(name) if _binds(file, word)]
+    edges: list[int] = []
+    for start, end in sorted(filter(None, scopes)):
+        if edges and start <= edges[-1]:
+            edges[-1] = max(end, edges[-1])
+        else:
+            edges += [start, end]
+    return None if None in scopes else edges
 
 
 def _binds(file: CppFile, word: Word) -> bool:
@@ -65,17 +64,17 @@ def _scope(file: CppFile, word: Word) -> tuple[int, int] | None:
         return None
     if directive := file.preprocessor.directive_at(word.start):
         return directive.start, directive.end
-    for bracket in reversed(list(re.compile(rb"[({]").finditer(file.code, 0, word.start))):
-        closer = file.brackets.closer(bracket.start())
-        if closer is None:
-            return None
-        if closer < word.start:
-            continue
-        if bracket[0] == b"{":
-            head = file.code[max(bracket.start() - 80, 0) : bracket.start()]
-            return None if re.search(rb'(?:\bnamespace\b[\w\s:]*|"\s*)\Z', head) else (bracket.start(), closer)
-        # A parameter lasts to the end of the body.
-        body = re.compile(rb"[{;]").search(file.code, closer)
-        end = file.brackets.closer(body.start()) if body and body[0] == b"{" else body and body.start()
-        return bracket.start(), end or len(file.code)
-    return None
+    opener = file.brackets.around(word.start)
+    if opener is None or (closer := file.brackets.closer(opener)) is None:
+        return None
+    if file.code[opener] == ord("{"):
+        return None if opens_namespace(file, opener) else (opener, closer)
+    # A parameter lasts to the end of the body.
+    body = re.compile(rb"[{;]").search(file.code, closer)
+    end = file.brackets.closer(body.start()) if body and body[0] == b"{" else body and body.start()
+    return opener, end or len(file.code)
+
+
+def opens_namespace(file: CppFile, brace: int) -> bool:
+    """Whether the `{` is that of a namespace or of `extern "C"`."""
+    return re.search(rb'(?:\bnamespace\b[\w\s:]*|"\s*)\Z', file.code[max(brace - 80, 0) : brace]) is not None

@@ -69,9 +69,10 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
         if site.name == "torch::cuda" and not leads_to_stream(file, site.word):
             remedy = "use `c10::cuda::device_synchronize`, `device_count` and their kin, which torch_musa has"
             yield from lacking(site.word, site.name, site.live.intersection(PLUGINS), remedy)
+    namespaces = {site.word for site in found.namespaces}
     for word in file.find([b"cub", b"hipcub"]):
         member = file.member(word)
-        if member and (word.text == b"hipcub" or any(site.word == word for site in found.namespaces)):
+        if member and (word.text == b"hipcub" or word in namespaces):
             name = f"cub::{file.text(member)}"
             if name.encode() not in known_names() and member.text not in (b"max", b"min"):
                 yield from lacking((word.start, member.end), name, found.live(word.start) & {ROCM})

@@ -122,13 +122,17 @@ def _newer_forms(file: CppFile) -> Iterator[Finding]:
         if not call or not call.arguments or b"__VA_ARGS__" in file.code[call.start : call.end]:
             continue
         if stem == "MemAdvise":
-            last = re.escape(file.code[slice(*call.arguments[-1])])
-            is_newer = re.search(rb"MemLocation\s+%s\b" % last, file.code) is not None or last.startswith(rb"\{")
+            last = file.code[slice(*call.arguments[-1])]
+            is_newer = last in file.memo(_locations) or last.startswith(b"{")
         else:
             is_newer = len(call.arguments) not in _OLDER_FORMS[stem]
         if is_newer and (vendors := cuda_uses(file).live(word.start)):
             message = f"on {titles(vendors)} `{file.text(word)}` has the parameters that it had in CUDA 11"
             yield file.report(word, message, "call the older form there, in an `#if` arm of its own", blocker=True)
+
+
+def _locations(file: CppFile) -> set[bytes]:
+    return set(re.findall(rb"MemLocation\s+(\w+)", file.code))
 
 
 def _printed_indices(file: CppFile) -> Iterator[Finding]:

@@ -84,7 +84,7 @@ def gpu_header_include(file: CppFile) -> Iterator[Finding]:
         message = f"`{run[0].header.path}` has another path on other vendors"
         yield file.fix((run[0].start, run[-1].end), message, route(file, run), request)
     for key, message in keys:
-        default = [] if _defines_key(file) else [file.add_lines(first_place(file), DEFAULT_KEY)]
+        default = [] if file.memo(_defines_key) else [file.add_lines(first_place(file), DEFAULT_KEY)]
         yield file.fix(key, message, key, request, default)
     if request and (is_partial or not (routes or keys)):
         for span in dict.fromkeys(spans):

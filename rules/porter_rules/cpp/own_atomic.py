@@ -35,7 +35,7 @@ def own_atomic(file: CppFile) -> Iterator[Finding]:
         if head is None or ROCM not in cuda_uses(file).live(word.start) or file.qualifier(word):
             continue
         # In a namespace or a class it only hides HIP's.
-        is_nested = file.code.count(b"{", 0, word.start) > file.code.count(b"}", 0, word.start)
+        is_nested = file.brackets.around(word.start) is not None
         if is_nested or (closer := file.brackets.closer(head.end() - 1)) is None:
             continue
         message = f"HIP has its own `{file.text(word)}` for `{head[1].decode()}`"

@@ -12,7 +12,6 @@ from ._uses import cuda_uses, device_bodies
 
 _OPT_IN = re.compile(rb"\w+FuncAttributeMaxDynamicSharedMemorySize|\w+_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES")
 _ARRAY = re.compile(rb"__shared__\s+([\w\s]+?)\s+\w+\s*((?:\[[^\]]+\]\s*)+);")
-_ASKS_DEVICE = re.compile(rb"(?i)shared_?mem\w*per_?block")
 _REMEDY = "use smaller tiles there, or name the GPUs that you build for in the `gpus` setting"
 
 
@@ -42,11 +41,15 @@ def shared_memory(file: CppFile) -> Iterator[Finding]:
         if not limits:
             continue
         has = "a block has {} KiB on {}".format(*min(limits))
-        if size is None and not _ASKS_DEVICE.search(file.code):
+        if size is None and not file.memo(_asks_device):
             yield file.report(where, f"this request for more shared memory may be too large: {has}", _REMEDY)
         elif size and size > min(limits)[0] * 1024:
             message = f"this asks for {size / 1024:.4g} KiB of shared memory, but {has}"
             yield file.report(where, message, _REMEDY, blocker=True)
+
+
+def _asks_device(file: CppFile) -> bool:
+    return re.search(rb"(?i)shared_?mem\w*per_?block", file.code) is not None
 
 
 def _requests(file: CppFile) -> Iterator[tuple[tuple[int, int], int | None]]:
@@ -60,7 +63,7 @@ def _requests(file: CppFile) -> Iterator[tuple[tuple[int, int], int | None]]:
 def _launches(file: CppFile) -> Iterator[tuple[tuple[int, int], int]]:
     item = rb"(?:[^,()<>;]|\((?:[^();]|\([^();]*\))*\))+"
     for launch in re.finditer(rb"<<<%b,%b,(%b)" % (item, item, item), file.code):
-        yield file.brackets.trimmed(*launch.span(1)), value_of(file, launch[1]) or 0
+        yield file.brackets.trimmed(*launch.span(1)), file.recall(value_of, launch[1]) or 0
 
 
 def _arrays(file: CppFile) -> Iterator[tuple[tuple[int, int], int]]:
@@ -68,5 +71,7 @@ def _arrays(file: CppFile) -> Iterator[tuple[tuple[int, int], int]]:
     for start, end in device_bodies(file) if b"__shared__" in file.words else ():
         arrays = [each for each in _ARRAY.finditer(file.code, start, end) if not file.arm_at(each.start())]
         shapes = ((size_of(each[1]), re.findall(rb"\[([^\]]+)\]", each[2])) for each in arrays)
-        if total := sum((size or 0) * prod(value_of(file, side) or 0 for side in sides) for size, sides in shapes):
+        if total := sum(
+            (size or 0) * prod(file.recall(value_of, side) or 0 for side in sides) for size, sides in shapes
+        ):
             yield arrays[0].span(), total

@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from porter.rule import CppFile, Finding, Safety, Word, cpp_rule
 
@@ -88,7 +89,7 @@ def _sizes(file: CppFile, wide: frozenset[str]) -> Iterator[Finding]:
         message = f"`{file.text(word)}` stands for 32 in this code, but {_but(_on(file, word, wide))}"
         owner = re.match(rb"(\w+)\s*(?:\.|->)", file.code[word.start : word.end])
         # A variable that is no longer used would be a new warning.
-        is_last_use = owner is not None and len(file.find([owner[1]])) < 3
+        is_last_use = owner is not None and len(list(islice(file.each(owner[1]), 3))) < 3
         edits = [] if file.before(word.start).text in (b".", b"->") else [file.replace(word, "32")]
         if can_mend and edits and not is_last_use and _is_sure(file, word):
             yield file.fix(word, message, edits)
@@ -109,8 +110,16 @@ def _is_sure(file: CppFile, word: Word) -> bool:
         return text != word.text or not has_namesake(file, word.text)
     if re.search(rb"\+\+|--|=", text):
         return False
-    typed = rb"DeviceProp\w*(?:[\s*&>]|\bconst\b)+%b\b|\b%b\s*=[^;]*DeviceProp" % (owner[1], owner[1])
-    return b"DeviceProp" in owner[1] or any(re.search(typed, each.code) for each in sources(file))
+    return b"DeviceProp" in owner[1] or any(owner[1] in each.memo(_property_holders) for each in sources(file))
+
+
+def _property_holders(file: CppFile) -> set[bytes]:
+    """The variables that are declared as a device's properties, or are given them."""
+    found = set(re.findall(rb"DeviceProp\w*(?:[\s*&>]|\bconst\b)+(\w+)", file.code))
+    for mention in re.finditer(rb"DeviceProp", file.code):
+        statement = file.code[max(mention.start() - 200, 0) : mention.start()].rpartition(b";")[2]
+        found.update(re.findall(rb"\b(\w+)\s*=", statement))
+    return found
 
 
 def _is_printed(file: CppFile, word: Word) -> bool:
@@ -129,7 +138,7 @@ def _shuffles(file: CppFile, wide: frozenset[str]) -> Iterator[Finding]:
             continue
         message = f"`{file.text(word)}` spans the whole warp, and {_but(vendors)}"
         is_whole = len(call.arguments) == 2 + is_masked and not _PACK.search(file.code, call.start, call.end)
-        is_whole = is_whole and not lanes.lacks_width(file, word.text)
+        is_whole = is_whole and not file.recall(lanes.lacks_width, word.text)
         if is_whole and not (in_project(file, of_all_lanes, wide) and in_unit(file, sizes, vendors)):
             yield file.fix(word, message, file.insert(call.arguments[-1].end, ", 32"))
         else:
