@@ -43,6 +43,8 @@ class Profile(NamedTuple):
     """The vendors that the `toolkits` setting may name."""
     compilers: str = ""
     """The module whose `commands` gives the command lines of `--compile`."""
+    gpu_words: bytes = b""
+    """A pattern for the words by which the GPU code of a C++ or build file is counted against its limit."""
 
 
 @cache

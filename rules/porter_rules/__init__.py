@@ -28,4 +28,6 @@ PROFILE = Profile(
     gpus=GPUS,
     toolkits=tuple(VENDORS),
     compilers=f"{__name__}.builds._compile",
+    gpu_words=rb"cuda|CUDA|cu(?:blas|dnn|fft|rand|solver|sparse)?[A-Z]|CU_|nccl|nvcc|NVCC|cub::"
+    rb"|__(?:global|device|shared)__|threadIdx|__shfl|_sync\(|warpSize|asm[ (]|<<<",
 )
