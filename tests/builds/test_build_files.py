@@ -271,3 +271,35 @@ def test_the_text_in_a_project_command_is_the_same_on_every_backend():
     result = ported(f"project(app # why\n  DESCRIPTION {text}\n  LANGUAGES C CUDA)\n", **CMAKE)[0].decode()
     assert f"  project(app DESCRIPTION {text} LANGUAGES C CXX)\n" in result
     assert f"  project(app # why\n    DESCRIPTION {text}\n    LANGUAGES C CUDA)\n" in result
+
+
+ONE_LINE = """\
+all: a b nvcc
+a: a.cu ; nvcc -arch=sm_80 $< -o $@
+b: a.cu $(TOOLKIT)/include/cuda.h $(TOOLKIT)/lib64/libcublas.so.12
+\t@echo $^
+nvcc: ;@true
+$(CUDA_HOME)/% $(ROCM_PATH)/% $(MUSA_HOME)/%: ;@true
+""".replace("TOOLKIT", "CUDA_HOME")
+
+
+def test_a_recipe_beside_its_rule_and_the_toolkits_files_among_prerequisites(tmp_path):
+    write(tmp_path, {"Makefile": ONE_LINE, "a.cu": ""})
+    make = ("make", "-n", "CUDA_HOME=nv", "ROCM_PATH=amd", "MUSA_HOME=mt")
+    before = build(*make, cwd=tmp_path)
+    assert not port_tree(tmp_path).remaining
+    assert build(*make, cwd=tmp_path) == before
+    assert [line for line in build(*make, "GPU_BACKEND=HIP", cwd=tmp_path).splitlines() if line != "true"] == [
+        "hipcc -std=c++17 a.cu -o a",
+        "echo a.cu amd/include/hip/hip_runtime.h amd/lib/libhipblas.so",
+    ]
+    assert "mcc -std=c++17 -x musa a.cu -x none -o a -lmusart" in build(*make, "GPU_BACKEND=MUSA", cwd=tmp_path)
+
+
+def test_a_bare_header_of_the_toolkit_is_reported_unless_it_is_the_projects():
+    assert_reports("a.o: a.c cuda.h\n", "no `cuda.h`", **MAKE)
+    assert_unchanged("a.o: a.c cuda.h\nlibcuda.a: a.o\n", files={"src/cuda.h": ""}, **MAKE)
+
+
+def test_a_library_of_the_toolkit_that_cmake_links_by_its_path_is_reported():
+    assert_reports("target_link_libraries(a ${CUDA_TOOLKIT_ROOT_DIR}/lib64/libcudart.so)\n", "libcudart.so", **CMAKE)

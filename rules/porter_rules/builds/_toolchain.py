@@ -26,6 +26,7 @@ _HOME_LIBRARIES = re.compile(r"(?i)cuda\w*[)}]/lib(64)\b")
 _HOME = re.compile(rf"{HOME}(/lib64\b)?")
 LINKED = rf"(?:{LIBRARY}|c10_cuda|torch_cuda)(?:_static)?"
 _LIBRARY = re.compile(rf"(?<![\w-])-l({LINKED})(?![\w-])")
+_LIBRARY_FILE = re.compile(rf"(?:(?<=lib/)|(?<=lib64/)|(?<=stubs/)|(?<=-l:))lib({LINKED})\.(?:so[.\d]*|a)(?![\w.])")
 _OPAQUE = re.compile(r'\\"|\$[({][^)}]*[\s,]')
 _COMPILER = re.compile(r"(?:(?<=bin/)|(?<![\w.$({/-]))nvcc(?![\w./-])")
 
@@ -59,7 +60,7 @@ def insert_lines(file: SourceFile, lines: tuple[int, int], opening: str, closing
 
 
 def common(file: SourceFile, code: str, statement: scripts.Statement) -> Iterator[Finding]:
-    """The compiler's name, the toolkit's folders and `-l` flags, which CMake and Make spell alike."""
+    """The compiler's name, the toolkit's folders and its libraries, which CMake and Make spell alike."""
     own, span = toolchain(file), (statement.start, statement.end)
     for match in _COMPILER.finditer(code, *span):
         yield rename(file, match.span(), own.compiler.name if own else None)
@@ -71,6 +72,9 @@ def common(file: SourceFile, code: str, statement: scripts.Statement) -> Iterato
     for match in _LIBRARY.finditer(code, *span):
         library = own.compiler.libraries.get(match[1]) if own else None
         yield rename(file, match.span(), library and f"-l{library}")
+    for match in _LIBRARY_FILE.finditer(code, *span):
+        library = own.compiler.libraries.get(match[1]) if own else None
+        yield rename(file, match.span(), library and f"lib{library}.so")
 
 
 def rename(file: SourceFile, span: tuple[int, int], new: str | None, *more: Edit) -> Finding:

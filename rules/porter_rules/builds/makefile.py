@@ -1,5 +1,6 @@
 """The lines of a Makefile that run nvcc, or feed it."""
 
+import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -7,8 +8,8 @@ from typing import NamedTuple
 
 from porter.rule import Edit, Finding, Safety, SourceFile, scripts, text_rule
 
-from .._facts.cuda import HOME_VARIABLE
-from .._facts.targets import ALL_TARGETS
+from .._facts.cuda import HOME_VARIABLE, header_kind
+from .._facts.targets import ALL_TARGETS, target_of
 from .._facts.vendor import Compiler, Vendor
 from .._facts.vendors import COMPILERS, VENDORS
 from ._toolchain import (
@@ -30,6 +31,9 @@ from ._toolchain import (
 _VARIABLE = r"\$[({](?:[^(){}]|[({][^(){}]*[)}])*[)}]"
 _WORD = re.compile(rf"""(?:{_VARIABLE}|"[^"\r\n]*"|'[^'\r\n]*'|\\(?![\r\n])|[^\s\\;&|()])+""")
 _ASSIGNMENT = re.compile(r"(?m)^[ \t]*(?:export\s+|override\s+)*([\w.-]+)[ \t]*[:+?!]*=[ \t]*")
+# Targets, a colon, and the prerequisites, up to a recipe on the same line. With `=` there, it sets a variable.
+_RULE = re.compile(rf"(?:{_VARIABLE}|\$(?![({{])|[^$:=;])+:(?P<inputs>(?:{_VARIABLE}|\$(?![({{])|[^$=;])*)(?:;|\Z)")
+_HEADER = re.compile(r"(?<!\S)(?P<folder>\S*/include/)?(?P<name>[\w/]+\.h)(?!\S)")
 _PROGRAM = rf"(?:[^\s@=]*/)?(?:{'|'.join(COMPILERS)})(?![\w./-])"
 _HOME = re.compile(rf"\$[({{]({HOME_VARIABLE})[)}}]")
 _ONLY_CUDA = f"ifeq ($(filter {' '.join(each.toolchain.backend for each in VENDORS.values())},$({OPTION})),)\n"
@@ -104,7 +108,7 @@ class _Command(NamedTuple):
 
 
 class _Lines:
-    """A Makefile's lines, other than the heads of its rules."""
+    """A Makefile's lines."""
 
     def __init__(self, file: SourceFile) -> None:
         self.code = code = scripts.code_of(file.data, "make")
@@ -117,6 +121,7 @@ class _Lines:
         self._inputs: dict[scripts.Statement, list[str]] = {}
         self._values: dict[str, list[str]] = {}
         self._modes: dict[tuple[str, int], set[str]] = {}
+        self._rules: dict[scripts.Statement, re.Match[str]] = {}
         inputs: list[str] = []
         depth = 0
         for line in scripts.make_lines(code):
@@ -124,27 +129,42 @@ class _Lines:
             depth += (line.name == "define") - (line.name == "endef")
             if assignment := _ASSIGNMENT.match(text):
                 self._values.setdefault(assignment[1], []).append(text[assignment.end() :])
-            if line.name and line.name not in scripts.TESTS and "=" not in text and ":" in text:
-                inputs = text.rpartition(":")[2].partition("|")[0].replace("\\", " ").split()
-                continue
+            if line.name and line.name not in scripts.TESTS and (rule := _RULE.match(code, line.start, line.end)):
+                inputs = re.split(r":(?![^(]*\))", rule["inputs"])[-1].partition("|")[0].replace("\\", " ").split()
+                self._rules[line] = rule
             self.all.append(line)
             self._inputs[line] = inputs
             self.in_define.update([line] * (depth > 0))
 
     def findings(self, file: SourceFile, line: scripts.Statement) -> list[Finding]:
         """What the file's target has to say of a line."""
+        if (rule := self._rules.get(line)) is None:
+            return self._of_command(file, line, self._inputs[line])
+        inputs = line._replace(start=rule.start("inputs"), end=rule.end("inputs"))
+        recipe = line._replace(start=rule.end(), name="")
+        # A target may be called `nvcc`.
+        found = [each for each in common(file, self.code, inputs) if not _is_bare_compiler(self.code, each)]
+        found += [*self._homes(file, inputs), *_headers(file, self.code, inputs)]
+        return found + self._of_command(file, recipe, self._inputs[line])
+
+    def _homes(self, file: SourceFile, line: scripts.Statement) -> list[Finding]:
+        own = toolchain(file)
+        homes = (home for home in _HOME.finditer(self.code, line.start, line.end) if home[1] not in self._values)
+        return [rename(file, home.span(1), own.home_variable if own else None) for home in homes]
+
+    def _of_command(self, file: SourceFile, line: scripts.Statement, inputs: list[str]) -> list[Finding]:
         code, own = self.code, toolchain(file)
         commands = list(self._commands(line))
         found = [*common(file, code, line), *_options(file, code, line, commands)]
         found += list(leftovers(file, code, line, found))
-        homes = (home for home in _HOME.finditer(code, line.start, line.end) if home[1] not in self._values)
-        found += [rename(file, home.span(1), own.home_variable if own else None) for home in homes]
+        found += self._homes(file, line)
+        found += _headers(file, code, line) if line.name else ()
         if own is None or own.knows_cu_files or line.name:
             return found
         for command in commands:
             modes = self._modes_in(code[command.start : command.end], _DEEPEST)
             links = _NO_LINK.isdisjoint(modes)
-            found += _marks(file, code, command, self._inputs[line], own.compiler, links)
+            found += _marks(file, code, command, inputs, own.compiler, links)
             found += _runtime(file, code, command, modes, own.compiler) if links else ()
         return found
 
@@ -163,6 +183,28 @@ class _Lines:
                 self._modes[name, depth] = self._modes_in(" ".join(self._values.get(name, ())), depth - 1)
             found |= self._modes[name, depth]
         return found
+
+
+def _is_bare_compiler(code: str, finding: Finding) -> bool:
+    return code[finding.start : finding.end] == "nvcc" and code[finding.start - 1] != "/"
+
+
+def _headers(file: SourceFile, code: str, line: scripts.Statement) -> Iterator[Finding]:
+    """The toolkit's headers among prerequisites, or in a variable. make stops at one that is not there."""
+    vendor = target_of(file).vendor
+    for match in _HEADER.finditer(code, line.start, line.end):
+        if not header_kind(match["name"]):
+            continue
+        if match["folder"] and re.search(rf"(?i)cuda|{'|'.join(VENDORS)}", match["folder"]):
+            if (new := vendor.cpp.header(match["name"]) if vendor else None) != match["name"]:
+                yield rename(file, match.span("name"), new)
+        elif not match["folder"] and match["name"].startswith("cu") and match["name"] not in file.memo(_own_headers):
+            remedy = "take it out of the prerequisites, unless the build makes it"
+            yield file.report(match, f"other vendors' toolkits have no `{match[0]}`", remedy)
+
+
+def _own_headers(file: SourceFile) -> set[str]:
+    return set(map(os.path.basename, file.project.files("cpp")))
 
 
 class _Need(NamedTuple):
@@ -237,7 +279,9 @@ def _defaults(file: SourceFile, code: str, line: scripts.Statement) -> Iterator[
     """What portable sources need of another vendor's build: nvcc's C++17, and the vendor's macro for host code."""
     vendor, span = VENDORS[file.target], (line.start, line.end)
     own, macro = vendor.toolchain, f"-D{vendor.cpp.build_macro}"
-    compiler = re.compile(rf"(?:=[ \t]*|^\t@?)(?:\S*/)?{own.compiler.name}(?!\S)", re.MULTILINE).search(code, *span)
+    compiler = re.compile(rf"(?:[=;&][ \t]*@?|^\t@?)(?:\S*/)?{own.compiler.name}(?!\S)", re.MULTILINE).search(
+        code, *span
+    )
     # A later `-std` overrides this one. C takes none for C++.
     if compiler and not re.search(r"-std\b|\.c\b", code[slice(*span)]) and not file.memo(_builds_c):
         yield file.fix(compiler, "nvcc compiles C++17 unasked", file.insert(compiler.end(), " -std=c++17"))
