@@ -37,6 +37,8 @@ ON_PURPOSE = {
     "cudaThreadGetLimit",
     # The first is in MUSA's table only as a replacement. The others have "Cuda" inside, which MUSA spells its own way.
     *("cudaLaunchAttributeIgnore", "ncclUnhandledCudaError", "nvjpegGetCudartProperty"),
+    # The table says `MTVM`, and MUSA's own driver header `NVVM`.
+    "CU_JIT_INPUT_NVVM",
 }
 Comparison = tuple[str, bool]
 """A name, and whether Porter agrees about it."""
