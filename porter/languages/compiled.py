@@ -16,6 +16,6 @@ class CompiledDocument(Document):
 
     def check(self) -> None:
         super().check()
-        if len(self.data) > MAX_GPU_WORDS * _SHORTEST_WORD and (pattern := profile().gpu_words):
-            if any(islice(re.finditer(pattern, self.data), MAX_GPU_WORDS, None)):
-                raise FileError(f"is larger than the limit of {MAX_GPU_WORDS:,} words of GPU code; split or exclude it")
+        pattern = profile().gpu_words if len(self.data) > MAX_GPU_WORDS * _SHORTEST_WORD else b""
+        if pattern and any(islice(re.finditer(pattern, self.data), MAX_GPU_WORDS, None)):
+            raise FileError(f"is larger than the limit of {MAX_GPU_WORDS:,} words of GPU code; split or exclude it")

@@ -186,6 +186,13 @@ void wait() { cudaStreamSynchronize(0); }
     assert "hipStreamSynchronize_spt" in expanded.partition("void wait()")[2]
 
 
+@needs_hipcc
+def test_a_host_compiler_gets_libcus_standard_library(tmp_path):
+    source = '#include <cuda/std/limits>\nstatic_assert(cuda::std::numeric_limits<short>::max() == 32767, "");\n'
+    port_tree(write(tmp_path, {"a.cpp": source}))
+    run("g++", "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", "a.cpp", cwd=tmp_path)
+
+
 @needs_nvcc
 def test_and_still_compiles_with_nvcc(tmp_path):
     if "release 13" not in run("nvcc", "--version", cwd=tmp_path):

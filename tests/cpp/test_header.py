@@ -45,12 +45,12 @@ def test_the_project_gets_one_header_above_all_its_cuda(whole):
         assert f"#define {line}\n" in whole["src/porter_gpu.h"]
 
 
-def preprocessed(folder, name):
+def preprocessed(folder, name, *flags):
     """What a compiler for NVIDIA makes of a file, with a stand-in for each of CUDA's headers."""
     toolkit = write(
         folder.parent / "toolkit", {path: f"int from_{index};\n" for index, path in enumerate(sorted(HEADERS))}
     )
-    command = ["g++", "-E", "-P", "-x", "c++", f"-I{toolkit}", name]
+    command = ["g++", "-E", "-P", "-x", "c++", f"-I{toolkit}", *flags, name]
     return subprocess.run(command, cwd=folder, check=True, capture_output=True).stdout.split()
 
 
@@ -270,3 +270,34 @@ def test_a_projects_overload_of_a_builtin_does_not_cost_other_files_the_builtin(
     own += "__device__ int g(int* p) { return __ldcs(p); }\n"
     port_tree(write(tmp_path, {"own.cu": own}))
     assert "T __ldcs(const T* from)" in read(tmp_path)["porter_gpu.h"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Makefile": "CXXFLAGS = -DUSE_MUSA=0\n"},
+        {"CMakeLists.txt": "add_compile_definitions(USE_MUSA=$<BOOL:${MUSA}>)\n"},
+        {"build.py": 'macros = [("USE_MUSA", int(has_musa))]\n'},
+        {"pick.h": "#if A && USE_MUSA\n#endif\n"},
+    ],
+)
+def test_a_switch_that_nvidias_build_sets_to_0_picks_no_vendor(tmp_path, files):
+    files = {**files, "a.cu": PROJECT["src/a.cu"], "pyproject.toml": ""}
+    before, after = (write(tmp_path / name, files) for name in ("before", "after"))
+    port_tree(after)
+    (after / "porter_gpu.h").unlink()
+    assert preprocessed(after, "a.cu", "-DUSE_MUSA=0") == preprocessed(before, "a.cu")
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("__global__ void reduce(int* a, int* b, int n); greater<int> order;", []),
+        ("v = reduce(tile, v, plus<int>());", ["REDUCE"]),
+        ("cg::memcpy_async(block, to, from, 4);", ["MEMCPY_ASYNC"]),
+    ],
+)
+def test_groups_bring_no_name_that_cuda_has_only_on_request(tmp_path, line, parts):
+    files = {"a.h": "namespace cg = cooperative_groups;\nusing namespace cg;\n", "a.cu": f'#include "a.h"\n{line}\n'}
+    port_tree(write(tmp_path, files))
+    assert re.findall(r"define PORTER_HAS_COOPERATIVE_GROUPS_(\w+)", read(tmp_path)["porter_gpu.h"]) == parts

@@ -382,3 +382,71 @@ def test_other_ptx_is_not(statement):
 def test_typename_is_left_out_where_it_would_be_wrong(line):
     source = f"struct Plain {{ using Made = A; A call(); }};\ntemplate <class T> void f() {{ {line} }}\n"
     assert_unchanged(source, **case("missing-typename"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "struct A {\n public:\n  <HD>A();\n  ~A();\n};\ninline __device__ __host__\nA::A() {}",
+        "struct A { <HD>A& operator+=(int); A& operator+=(A); };\n__host__ __device__ A& A::operator +=(int n) {}",
+        "template <class T> struct A { __device__ T f(T x=1) const; };\ntemplate <class T> <D>T A<T>::f(T y) const {}",
+        "namespace n { __global__ void k(float*); }\n<G>void n::k(float* x) {}",
+        "__host__ __device__ int f(void);\n#define N 1\n<HD>int f() { return N; }",
+    ],
+)
+def test_a_declaration_and_its_definition_get_the_same_execution_space(source):
+    before = after = source + "\n"
+    for mark, words in {"<HD>": "__host__ __device__ ", "<D>": "__device__ ", "<G>": "__global__ "}.items():
+        before, after = before.replace(mark, ""), after.replace(mark, words)
+    assert not assert_ports(before, after, **case("execution-space"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "int f(int);\n__device__ int f(float x) {}",
+        "struct A { int f(); };\nstruct B { __device__ int f() {} };",
+        "namespace cpu { int f(); }\nnamespace gpu { __device__ int f() {} }",
+        "namespace cpu { struct A { int f(); }; }\nnamespace gpu { struct A { __device__ int f() {} }; }",
+        "template <class T> struct A { int f(); };\ntemplate <> struct A<int> { __device__ int f() {} };",
+        "template <class T> struct A { int f(); };\ntemplate <> __device__ int A<int>::f() {}",
+        "HOST_DEVICE int f();\n__host__ __device__ int f() {}",
+        "#define hd __host__ __device__\nhd int f();\n__host__ __device__ int f() {}",
+        "#if A\n__device__\n#endif\nint f();\n__device__ int f() {}",
+        "__device__ int f() {}\nvoid g() { return f(); }\nint x = f();",
+        "__host__ int f();\nint f() {}\n__device__ int f(int) {}",
+    ],
+)
+def test_other_functions_keep_their_execution_space(source):
+    assert_unchanged(source + "\n", **case("execution-space"))
+
+
+def test_a_declaration_that_a_host_compiler_reads_is_reported():
+    source, files = '#include "a.h"\n__device__ void A::f() {}\n', {"a.h": "struct A {\n  void f();\n};\n"}
+    assert_reports(source, "line 2 of `a.h`", **case("execution-space", files=files))
+
+
+@pytest.mark.parametrize(
+    "line", ["cg::experimental::this_thread_block();", "grid.num_clusters();", "cg::tiled_partition<128>(block);"]
+)
+def test_what_the_headers_groups_lack_is_reported(line):
+    files = {"groups.h": "namespace cg = cooperative_groups;\n"}
+    assert_reports(f'#include "groups.h"\n{line}\n', "no equivalent", **case("cuda-only-api", files=files))
+
+
+def test_a_tile_may_be_as_wide_as_the_gpus_warps(tmp_path):
+    write(tmp_path, {"a.cu": "auto tile = cooperative_groups::tiled_partition<64>(block);\n"})
+    check = ("check", "--select", "cuda-only-api", "--gpus")
+    assert [porter(*check, gpu, cwd=tmp_path).returncode for gpu in ("gfx942", "gfx1100")] == [0, 1]
+
+
+def test_the_limit_of_a_file_counts_its_gpu_code(tmp_path):
+    write(tmp_path, {"dense.cu": "cudaFree(0);\n" * 50_001, "table.cu": "int a[] = {%s};\n" % ("1234567," * 90_000)})
+    said = porter("check", cwd=tmp_path)
+    assert "dense.cu: is larger than the limit of 50,000 words of GPU code" in said.stderr
+    assert "table.cu" not in said.stderr
+
+
+def test_the_name_after_many_others_is_found_as_a_whole_word():
+    source = "".join(f"CUdeviceptr p{index};\n" for index in range(200)) + "x = p199 + 1; y = p1990 + 1;\n"
+    assert len(assert_reports(source, "`p199`", **case("hip-type"))) == 1

@@ -21,7 +21,7 @@ def case(target="rocm", **more):
         "volatile int* s; if (tid < 32) s[tid] += s[tid + 16];",
         "v = __shfl_down_sync(~0u, v, 1, 16); cub::WarpReduce<float, 8> r;",
         "int tile[32]; int bits = n % 32; int lane = threadIdx.x % warpSize;",
-        "const int warpSize = 32; v = __shfl_xor_sync(~0u, v, warpSize / 2);",
+        "void f() { const int warpSize = 32; v = __shfl_xor_sync(~0u, v, warpSize / 2); }",
         'cudaDeviceProp p; printf("%d", p.warpSize); std::cout << p.warpSize << 1; __shfl_xor_sync(~0u, v, 1);',
         "#ifdef USE_ROCM\n#define WARP_SIZE 64\n#else\n#define WARP_SIZE 32\n#endif",
     ],
@@ -145,3 +145,22 @@ def test_a_base_gets_no_typename():
     source = "struct Traits { using Base = B; };\n"
     source += "template <class T> struct D : A, T::Base { __device__ D(int x) : A(x), T::Base(x) {} };\n"
     assert_unchanged(source, rule="missing-typename", target="rocm", filename="a.cu")
+
+
+@pytest.mark.parametrize("line", ["const int warpSize = 32;", "static constexpr int warpSize{32};"])
+def test_the_projects_own_size_at_file_scope_is_a_blocker(line):
+    [finding] = assert_reports(line + "\n", "rename it", **case())
+    assert finding.blocker
+    assert_unchanged(f"namespace own {{ {line} }}\nstruct S {{ {line} }};\n", **case())
+
+
+@pytest.mark.parametrize(("line", "mask"), [("", "0xffffffffUL"), ("#define ALL 0xFFFFFFFFull", "ALL")])
+def test_a_mask_of_32_lanes_in_a_wide_type_is_narrowed(line, mask):
+    source = f"{line}\nv = __shfl_xor_sync({mask}, v, warpSize / 2);\n"
+    assert not assert_ports(source, f"{line}\nv = __shfl_xor_sync((unsigned){mask}, v, 32 / 2);\n", **case())
+
+
+def test_a_mask_for_the_whole_wavefront_is_followed_through_its_macro():
+    masks = "#ifdef USE_ROCM\n#define ALL 0xffffffffffffffffULL\n#else\n#define ALL 0xffffffff\n#endif\n"
+    source = '#include "masks.h"\nv += __shfl_down_sync(ALL, v, warpSize / 2);\n'
+    assert_unchanged(source, **case(files={"masks.h": masks}))

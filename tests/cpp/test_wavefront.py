@@ -74,6 +74,9 @@ def scan(thread, group):
 CASES |= {
     "block.thread_rank() * 100 + block.num_threads() + block.group_dim().x": lambda t: t * 100 + 128,
     "cg::this_grid().thread_rank() + cg::this_grid().num_blocks()": lambda t: t + 1,
+    "cg::this_grid().thread_index().x + cg::this_grid().dim_threads().x + cg::grid_group::size()": lambda t: t + 128,
+    "(cg::memcpy_async(block, copied, sixteen, 64), cg::wait(block), copied[t % 16])": lambda t: 7 * (t % 16 == 1),
+    "(cg::invoke_one(eight, [] { add_one(words + 5); }), block.sync(), words[5])": lambda t: 8,
     "(cg::sync(block), warp.sync(), warp.meta_group_rank() * 10 + warp.meta_group_size())": lambda t: t // 32 * 10 + 2,
     "eight.meta_group_rank() * 100 + eight.meta_group_size() * 10 + eight.thread_rank()": lambda t: (
         t % 32 // 8 * 100 + 40 + t % 8
@@ -118,6 +121,15 @@ CASES |= {
     "__int2float_ru(16777217 + t * 2)": lambda t: 16777218 + t * 2,
     "__uint2float_rd(16777219u + t * 4)": lambda t: 16777218 + t * 4,
     "__double2float_rz(-16777219.0 - t * 4)": lambda t: -16777218 - t * 4,
+    "__ll2float_ru((1ll << 60) + t) - 0x1p60f": lambda t: (t > 0) << 37,
+    "__ll2float_rz(-(1ll << 60) + t) + 0x1p60f": lambda t: (t > 0) << 36,
+    "__ll2double_rd(-(1ll << 60) - t) + 0x1p60": lambda t: -256 * (t > 0),
+    "0x1p63 - __ll2double_rz(0x7fffffffffffffff - t)": lambda t: 1024,
+    "0x1p64f - __ull2float_rd(~0ull - t) + (__ull2double_ru(~0ull - t) - 0x1p64)": lambda t: 1 << 40,
+    "__ull2float_rz(t) + __uint2double_rn(~0u)": lambda t: t + 0xFFFFFFFF,
+    "__shfl_xor_sync(0xffffffffUL, 0ll + t, 1) + __ballot_sync(0xFFFFFFFFull, t < 34)": lambda t: (
+        (t ^ 1) + ballot(t, (34).__gt__)
+    ),
     "cuda::std::numeric_limits<short>::max() + cuda::std::is_same<int, long>::value": lambda t: 32767,
     "cuda::std::get<1>(cuda::std::make_pair(v, t)) + cuda::std::array<int, 2>{v, t}[0]": lambda t: t + value(t),
     "swapped(v, t)": lambda t: t,
@@ -129,6 +141,11 @@ SIMULATED_ONLY = {
     "__all_sync(0xff, t != 40)": lambda t: 1,
     "__reduce_add_sync(0xf0u, t)": lambda t: sum(warp(t, 0xF0)),
     "__reduce_xor_sync(0x7u, t)": lambda t: t & 32 | 3,
+    # The stand-in on an NVIDIA GPU has 32 lanes.
+    "cg::reduce(cg::tiled_partition<64>(block), v, cg::plus<int>())": lambda t: sum(map(value, range(64))),
+    "cg::inclusive_scan(cg::tiled_partition<64>(block), v)": lambda t: scan(t, range(64))[1],
+    "cg::tiled_partition<64>(block).shfl(t, 40) + cg::tiled_partition<64>(block).any(t == 63)": lambda t: 41,
+    "cg::tiled_partition<64>(block).shfl_down(t, 20)": lambda t: t + 20 if t < 44 else t,
     "min(t + 0.5f, 3.5) * 2": lambda t: min(2 * t + 1, 7),
     "max(1ll << 40, t)": lambda t: 1 << 40,
 }
@@ -169,6 +186,7 @@ PROGRAM = """
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
 #include <cuda/std/array>
@@ -176,7 +194,11 @@ PROGRAM = """
 #include <cuda/std/utility>
 namespace cg = cooperative_groups;
 
-__device__ unsigned words[5];
+__device__ unsigned words[6];
+__device__ int copied[16], sixteen[16] = {0, 7};
+__device__ void add_one(unsigned* to) {
+  for (unsigned seen = 0, was; (was = atomicCAS(to, seen, seen + 1)) != seen;) seen = was;
+}
 __device__ long long results[64][COUNT];
 
 template <class T> __device__ unsigned added(int word, int offset, unsigned bits) {

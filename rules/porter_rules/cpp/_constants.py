@@ -27,6 +27,7 @@ _OPERATORS = {
 }
 _DEEPEST = 6
 _LONGEST = 200
+_MOST_VALUES = 8
 
 
 def size_of(kind: bytes) -> int | None:
@@ -44,6 +45,11 @@ def value_of(file: CppFile, text: bytes, depth: int = _DEEPEST) -> int | None:
         return None
 
 
+def values_given(file: CppFile, name: bytes) -> set[bytes]:
+    """The expressions that the file and its headers give a macro or variable."""
+    return {text for each in sources(file) for text in each.recall(_definitions, name)}
+
+
 def _value(file: CppFile, node: ast.expr, depth: int) -> int | None:
     match node:
         case ast.Constant(value=int(number)):
@@ -52,13 +58,13 @@ def _value(file: CppFile, node: ast.expr, depth: int) -> int | None:
             first, second = _value(file, left, depth), _value(file, right, depth)
             return None if first is None or second is None else int(_OPERATORS[type(sign)](first, second))
         case ast.Name(id=name):
-            texts = {text for each in sources(file) for text in each.recall(_definitions, name.encode())}
+            texts = values_given(file, name.encode())
             return file.recall(value_of, texts.pop(), depth - 1) if len(texts) == 1 else None
     return None
 
 
 def _definitions(file: CppFile, name: bytes) -> list[bytes]:
-    """What `#define` or assignment gives `name`, two values at most. A parameter or a step gives something unknown."""
+    """The first few values that `#define` or `=` gives `name`. A parameter or a step such as `+=` gives `?`."""
     found = []
     for word in file.each(name):
         rest, before = file.code[word.end : word.end + _LONGEST], file.before(word.start).text
@@ -68,4 +74,4 @@ def _definitions(file: CppFile, name: bytes) -> list[bytes]:
             found.append(b"?" if given[1] else given[2].strip())
         elif before in _SIZE_OF:
             found.append(b"?")
-    return list(dict.fromkeys(found))[:2]
+    return list(dict.fromkeys(found))[:_MOST_VALUES]

@@ -15,7 +15,7 @@ from .._facts.vendors import ROCM, VENDORS, among
 from . import GENERATED_HEADER
 from ._declared import Role, declared
 from ._headers import Header
-from ._home import FORMAT, format_of, generated_includes, home, is_guarded, target_path
+from ._home import FORMAT, format_of, generated_includes, home, is_guarded, is_vendor, target_path
 from ._includes import SWITCHES, cuda_includes
 from ._shims import definitions
 from ._torch import DISPATCH_KEYS, PORTABLE_KEY, TORCH_NAMES, torch_name
@@ -117,7 +117,7 @@ def _render(files: list[CppFile], vendors: list[str]) -> str:
     switches = sorted({_PER_THREAD, *(name.decode() for file in files for name in file.words & SWITCHES)} & MACROS)
     text = _OPENING
     for index, each in enumerate(among(vendors)):
-        test = f"!defined(__NVCC__) && (defined({each.cpp.compiler_macro}) || defined({each.cpp.build_macro}))"
+        test = f"!defined(__NVCC__) && ({is_vendor(files[0], each)})"
         text += f"\n#{'elif' if index else 'if'} {test}\n{_settings(each.cpp, switches)}"
         text += _arm(each, routed, mapped[each.name], _shimmed(files, each.name))
     if routed:
@@ -153,10 +153,11 @@ def _arm(vendor: Vendor, routed: list[Header], mapped: set[str], shimmed: set[st
         f"#define {name} {torch_name(name, vendor.name)}\n" for name in names if name.encode() in TORCH_NAMES
     )
 
-    macros, functions = definitions(shimmed)
+    macros, host, device = definitions(shimmed)
     cplusplus = "".join(_namespace(name, vendor.cpp) for name in names)
     # A file may be included inside `extern "C"`, where templates and overloads are not allowed.
-    cplusplus += f'#ifdef {vendor.cpp.compiler_macro}\nextern "C++" {{\n{functions}}}\n#endif\n' if functions else ""
+    cplusplus += f'extern "C++" {{\n{host}}}\n' if host else ""
+    cplusplus += f'#ifdef {vendor.cpp.compiler_macro}\nextern "C++" {{\n{device}}}\n#endif\n' if device else ""
     return text + macros + (f"#ifdef __cplusplus\n{cplusplus}#endif\n" if cplusplus else "")
 
 

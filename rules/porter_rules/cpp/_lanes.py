@@ -8,6 +8,7 @@ from porter.rule import Call, CppFile, Word
 
 from . import GENERATED_HEADER
 from ._arms import is_by_hand, reach
+from ._constants import values_given
 from ._declared import declared, sources
 from ._shadows import is_place, is_shadowed
 from ._uses import cuda_uses
@@ -36,7 +37,8 @@ _COUNTS_32 = re.compile(
     rb"|(?:\bdim3\s*\w*\s*[({]|<<<[^,]*,)\s*32u?\Z" % (_THREAD, _THREAD)
 )
 _NUMBERS = (b"32", b"32u", b"32U", b"31", b"31u", b"31U", b"0x1f", b"0x1F", b"0x1fu", b"5")
-_WIDE_MASK = re.compile(rb"(?i)\dull\b|f{9}|int64")
+_WIDE_MASK = re.compile(rb"(?i)\dull\b|f{9}|int64|~ ?0u?ll?\b")
+_LONG_MASK_OF_32 = re.compile(rb"(?i)\(?0x[\da-f]{1,8}(?:ul|lu|l)l?u?\)?")
 
 
 def calls(file: CppFile, names: tuple[bytes, ...]) -> list[tuple[Word, Call]]:
@@ -158,7 +160,22 @@ def _is_own(file: CppFile, word: Word) -> bool:
 
 
 def _has_wide_mask(file: CppFile, call: Call) -> bool:
-    return bool(call.arguments and _WIDE_MASK.search(file.code[slice(*call.arguments[0])]))
+    return any(_WIDE_MASK.search(mask) and not _LONG_MASK_OF_32.fullmatch(mask) for mask in _masks(file, call))
+
+
+def has_long_mask_of_32(file: CppFile, call: Call) -> bool:
+    """Whether the mask names 32 lanes in a 64-bit type, such as `0xffffffffUL`."""
+    masks = _masks(file, call)
+    return bool(masks) and all(map(_LONG_MASK_OF_32.fullmatch, masks))
+
+
+def _masks(file: CppFile, call: Call) -> set[bytes]:
+    """The first argument, or what the project defines it as."""
+    text = file.code[slice(*call.arguments[0])] if call.arguments else b""
+    if text.startswith(b"(unsigned)"):
+        return set()
+    is_macro = re.fullmatch(rb"[A-Z_][A-Z\d_]*|k[A-Z]\w*", text)
+    return (is_macro and values_given(file, text)) or {text}
 
 
 def _head(file: CppFile, word: Word) -> bytes:

@@ -40,11 +40,11 @@ def route(file: CppFile, run: Run) -> list[Edit]:
     original = [include.header.path for include in run]
     paths = {each.name: _paths(run, each.name) for each in among(run[0].live)}
     tests = [
-        f"{building_for([vendor])}\n" + "".join(f"#include <{path}>\n" for path in own)
+        f"{building_for(file, [vendor])}\n" + "".join(f"#include <{path}>\n" for path in own)
         for vendor, own in paths.items()
         if own and own != original
     ]
-    last = " && ".join(f"!{building_for([vendor])}" for vendor, own in paths.items() if not own)
+    last = " && ".join(f"!{building_for(file, [vendor])}" for vendor, own in paths.items() if not own)
     opening = "#if " + "#elif ".join([*tests, f"{last}\n"] if last else tests) + ("" if last else "#else\n")
     return between(file, lines_of(file, run), opening)
 

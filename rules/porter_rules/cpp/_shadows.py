@@ -27,7 +27,15 @@ def is_shadowed(file: CppFile, word: Word) -> bool:
     """Whether `word` lies in the scope of one of the project's own declarations."""
     if any(each.recall(_edges, word.text) is None for each in sources(file)):
         return True
-    return bisect_right(file.recall(_edges, word.text) or [], word.start) % 2 == 1
+    edges = file.recall(_edges, word.text)
+    return bisect_right(edges or [], word.start) % 2 == 1
+
+
+def at_file_scope(file: CppFile, name: bytes) -> list[Word]:
+    """The variables of this name that the file defines outside any function, class or namespace."""
+    words = (word for word in file.each(name) if file.after(word.end).text in (b"=", b";", b"{", b"("))
+    words = (word for word in words if _binds(file, word) and not file.preprocessor.directive_at(word.start))
+    return [word for word in words if file.brackets.around(word.start) is None]
 
 
 def _edges(file: CppFile, name: bytes) -> list[int] | None:

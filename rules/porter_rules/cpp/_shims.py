@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 # One definition stands for an overload of each. `-1` and `0xffff` are masks too, and their type is `int`.
 _OVERLOADS = {"MASK": ("unsigned", "int"), "INTEGER": ("unsigned", "int")}
+_GROUPS = "cooperative_groups"
+_FOR_HOST_TOO = ("cuda::std", "EventCreate")
 
 
 class _Part(NamedTuple):
@@ -34,16 +36,23 @@ def _parts() -> dict[str, _Part]:
 @cache
 def shimmed_names() -> frozenset[bytes]:
     helpers = {used for part in _parts().values() for used in part.uses}
-    return frozenset(name.encode() for name in _parts() if name not in helpers)
+    return frozenset(name.encode() for name in _parts() if name not in helpers or name == _GROUPS)
 
 
-def definitions(names: Iterable[str]) -> tuple[str, str]:
-    """The macros, and the functions, that these names need."""
+@cache
+def in_groups() -> frozenset[bytes]:
+    """Every word of the header's cooperative groups."""
+    texts = (part.text for name, part in _parts().items() if name.startswith(_GROUPS))
+    return frozenset(re.findall(rb"\w+", re.sub(r"//.*", "", "".join(texts)).encode()))
+
+
+def definitions(names: Iterable[str]) -> tuple[str, str, str]:
+    """What these names need: macros, C++ for any compiler, and C++ for the device's."""
     wanted = set(names)
     for name, part in reversed(_parts().items()):
         if name in wanted:
             wanted.update(part.uses)
-    macros = functions = ""
+    macros = host = device = ""
     for part in dict.fromkeys(part for name, part in _parts().items() if name in wanted):
         comment = "".join(re.findall(r"\A(?://.*\n)+", part.text))
         code = part.text.removeprefix(comment).strip() + "\n"
@@ -55,5 +64,9 @@ def definitions(names: Iterable[str]) -> tuple[str, str]:
         else:
             # One source file can see the headers of several projects, in either format.
             guard = f"PORTER_HAS_{part.name.strip('_').removeprefix('porter_').replace('::', '_').upper()}"
-            functions += f"#ifndef {guard}\n#define {guard}\n{comment}{code}#endif\n"
-    return macros, functions
+            guarded = f"#ifndef {guard}\n#define {guard}\n{comment}{code}#endif\n"
+            if part.name in _FOR_HOST_TOO:
+                host += guarded
+            else:
+                device += guarded
+    return macros, host, device

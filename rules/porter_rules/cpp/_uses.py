@@ -15,6 +15,7 @@ from .._facts.cpp_names import Known, known_names, respelled_on
 from .._facts.vendors import EVERY_VENDOR, PLUGINS, ROCM, VENDORS
 from ._arms import has_vendor_arms, reach
 from ._declared import Role, declaration, declared, declared_anywhere, sources
+from ._groups import optional_parts
 from ._headers import header
 from ._home import generated_includes, is_generated
 from ._shims import shimmed_names
@@ -132,6 +133,8 @@ class CudaUses:
             if any(not each.words.isdisjoint(_FOR_16_BITS[name]) for each in sources(file)):
                 sites += self._sites(word for word in file.each(name) if not declaration(file, word))
         sites += [site for site in self.namespaces if site.name == "cuda::std"]
+        for word, part in () if self.is_hip else optional_parts(file):
+            sites += [site._replace(name=part) for site in self._sites([word])]
         sites = [site if site.name.startswith("porter_") else site._replace(live=site.live & {ROCM}) for site in sites]
         return [site for site in sites if site.live]
 

@@ -1,13 +1,17 @@
 import re
 from collections.abc import Iterator
 
-from porter.rule import CppFile, Finding, Safety, cpp_rule
+from porter.rule import CppFile, Finding, Safety, Word, cpp_rule
 
 from .._facts.cpp_names import known_names
+from .._facts.hardware import gpus_of
 from .._facts.targets import CPP_TARGETS
 from .._facts.vendors import PLUGINS, ROCM, titles
 from ._constants import value_of
+from ._declared import declared, sources
+from ._groups import GROUPS, qualified
 from ._includes import cuda_includes
+from ._shims import in_groups
 from ._torch import leads_to_stream, torch_name
 from ._uses import cuda_uses
 
@@ -20,10 +24,10 @@ _INSTEAD = {
     "rtc": "compile the kernel ahead of time there, or keep this to an `#if` arm for CUDA",
 }
 _PASTED = rb"(?:cuda|cu|cublas|cufft|curand|cusparse|cusolver|CUDA_[RC]_|CUBLAS_|CUFFT_|__nv_)(?:[A-Z]\w*)?"
-# What the generated header's cooperative groups lack.
+# What the generated header's cooperative groups lack, and code calls without naming the namespace.
 _NOT_IN_GROUPS = (
-    b"barrier_arrive barrier_wait block_tile_memory cluster_group exclusive_scan_update inclusive_scan_update "
-    b"invoke_one_broadcast reduce_store_async reduce_update_async this_cluster"
+    b"barrier_arrive barrier_wait cluster_index cluster_rank dim_clusters exclusive_scan_update inclusive_scan_update "
+    b"invoke_one_broadcast num_clusters reduce_store_async reduce_update_async this_cluster"
 )
 _NOT_IN_HIPS_PROPERTIES = (
     b"deferredMappingCudaArraySupported deviceNumaConfig deviceNumaId gpuPciDeviceID gpuPciSubsystemID hostNumaId "
@@ -76,20 +80,27 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
             name = f"cub::{file.text(member)}"
             if name.encode() not in known_names() and member.text not in (b"max", b"min"):
                 yield from lacking((word.start, member.end), name, found.live(word.start) & {ROCM})
-    groups = found.members(_NOT_IN_GROUPS, b"cooperative_groups")
-    groups = [word for word in groups if file.qualifier(word) or file.after(word.end).text == b"("]
-    for word in groups + found.members(_NOT_IN_HIPS_PROPERTIES, b"DeviceProp"):
+    for word in (*_not_in_groups(file), *found.members(_NOT_IN_HIPS_PROPERTIES, b"DeviceProp")):
         yield from lacking(word, word.text.decode(), found.live(word.start) & {ROCM})
+    lanes = min(gpu.lanes for gpu in gpus_of(file.options, ROCM).values())
     for word in file.find([b"tiled_partition", b"thread_block_tile"]):
         tile = re.compile(rb"\s*<\s*(\w+)\s*[>,]").match(file.code, word.end)
-        if tile and (size := value_of(file, tile[1])) and size > 32:
-            remedy = "use tiles of at most 32 threads there, and join their results through shared memory"
+        if tile and (size := value_of(file, tile[1])) and size > lanes:
+            remedy = f"use tiles of at most {lanes} threads there, and join their results through shared memory"
             yield from lacking(word, f"{file.text(word)}<{size}>", found.live(word.start) & {ROCM}, remedy)
     for site in found.unknown:
         if site.live:
             message = f"`{site.name}` looks like a CUDA call, but Porter knows no header that declares it"
             yield file.report(site.word, message, f"if it is not the project's own, {_GUARD_IT}")
     yield from _pasted(file)
+
+
+def _not_in_groups(file: CppFile) -> set[Word]:
+    if cuda_uses(file).is_hip or not any(GROUPS in each.words for each in sources(file)):
+        return set()
+    calls = {word for word in file.find(_NOT_IN_GROUPS.split()) if file.after(word.end).text == b"("}
+    calls = {word for word in calls if not declared(file, word.text)}
+    return calls | {word for word in qualified(file) if word.text not in in_groups()}
 
 
 def _pasted(file: CppFile) -> Iterator[Finding]:

@@ -4,10 +4,10 @@ from itertools import islice
 from porter.rule import CppFile, Edit, Finding, Generated, Include, Options, Project, Safety, cpp_rule, project_rule
 
 from .._facts.targets import CPP_TARGETS, target_of
-from .._facts.vendors import PLUGINS, titles
+from .._facts.vendors import PLUGINS, VENDORS, titles
 from . import GENERATED_HEADER
 from ._generate import DEFAULT_KEY, headers
-from ._home import FORMAT, OTHER_VENDORS, format_of, generated_includes, home, is_guarded, quoted_path, target_path
+from ._home import FORMAT, format_of, generated_includes, home, is_guarded, is_vendor, quoted_path, target_path
 from ._includes import cuda_includes, first_place, is_opening, needs_runtime, opens_with
 from ._jit import is_compiled_from_text
 from ._manifest import with_manifest
@@ -103,8 +103,9 @@ def gpu_header(project: Project, options: Options) -> Iterator[Generated]:
 
 
 def _guarded(file: CppFile) -> str:
+    others = " || ".join(is_vendor(file, each) for each in VENDORS.values())
     # hipRTC gets a file's text, and would not find the header.
-    test = f"({OTHER_VENDORS}) && !defined(__HIPCC_RTC__)" if is_compiled_from_text(file) else OTHER_VENDORS
+    test = f"({others}) && !defined(__HIPCC_RTC__)" if is_compiled_from_text(file) else others
     return f"#if {test}\n#include {quoted_path(file)}\n"
 
 

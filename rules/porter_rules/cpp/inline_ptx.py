@@ -59,4 +59,4 @@ def _edits(file: CppFile, word: Word, plain: str, end: int, vendors: frozenset[s
     if code[first : word.start].strip() or code[end:last].strip() != b";":
         return []
     indent = file.lines.indent(word.start).decode()
-    return between(file, (first, last), f"#if {building_for(vendors)}\n{indent}{plain};\n#else\n")
+    return between(file, (first, last), f"#if {building_for(file, vendors)}\n{indent}{plain};\n#else\n")

@@ -43,7 +43,8 @@ def missing_typename(file: CppFile) -> Iterator[Finding]:
         head = re.split(rb"[;{}]", file.code[max(owner.start - 500, 0) : owner.start])[-1]
         if before.text == b"," and head.count(b"(") <= head.count(b")"):
             continue
-        if found.live(owner.start) and file.recall(_is_dependent, owner.text) and file.recall(_is_alias, match[1]):
+        is_type = file.recall(_is_dependent, owner.text) and file.recall(_is_alias, match[1])
+        if is_type and found.live(owner.start):
             where = (owner.start, match.end(1))
             yield file.fix(
                 where, f"clang needs `typename` before `{file.text(where)}`", file.insert(owner.start, "typename ")

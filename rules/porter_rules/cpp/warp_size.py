@@ -6,11 +6,11 @@ from porter.rule import CppFile, Finding, Safety, Word, cpp_rule
 
 from .._facts.hardware import with_wide_warps
 from .._facts.targets import CPP_TARGETS
-from .._facts.vendors import ROCM, VENDORS, among
+from .._facts.vendors import ROCM, VENDORS, among, titles
 from . import _lanes as lanes
 from ._declared import sources
 from ._lanes import counts_32, in_project, in_unit, is_chosen, of_32_lanes, of_all_lanes, sizes
-from ._shadows import has_namesake
+from ._shadows import at_file_scope, has_namesake
 from ._uses import cuda_uses
 
 _ATTRIBUTES = {
@@ -34,11 +34,12 @@ def warp_size(file: CppFile) -> Iterator[Finding]:
 
     In a project that has such code, each way of asking for the GPU's own size becomes 32: `warpSize`, a device
     property, `C10_WARP_SIZE` and `at::cuda::warp_size()`. CUB's collectives, and the shuffles that would span a whole
-    warp, get their width written out. None of that changes anything on NVIDIA.
+    warp, get their width written out, and a mask such as `0xffffffffUL` gets a cast. None of that changes anything on
+    NVIDIA.
 
     Blockers are: votes that span a wider warp; the GPU's size beside a table of 32 rows or other counting by 32; and
     32-lane code that meets code for the whole warp, such as torch's `WARP_SHFL_DOWN`. The `gpus` setting silences the
-    rule for GPUs of 32 lanes.
+    rule for GPUs of 32 lanes. A project's own `warpSize` at file scope, which only nvcc allows, is a blocker on any.
 
     Before:
     ```cpp
@@ -59,10 +60,31 @@ def warp_size(file: CppFile) -> Iterator[Finding]:
     __device__ unsigned positive(float v) { return __ballot_sync(0xffffffff, v > 0); }
     ```
     """
+    yield from _clashes(file)
+    yield from _long_masks(file)
     if wide := cuda_uses(file).vendors & with_wide_warps(file.options):
         for check in (_sizes, _shuffles, _votes, _cub, _against_all_lanes):
             # `--target rocm` makes HIP of a file, whose blockers must outlast that. Its fixes have been made by then.
             yield from (each for each in check(file, wide) if each.blocker or not cuda_uses(file).is_hip)
+
+
+def _clashes(file: CppFile) -> Iterator[Finding]:
+    for word in at_file_scope(file, b"warpSize"):
+        if (vendors := cuda_uses(file).live(word.start)) and not is_chosen(file, word) and file.memo(_sees_runtime):
+            message = f"this `warpSize` clashes with the built-in one on {titles(vendors)}"
+            yield file.report(word, message, "rename it, with its uses", blocker=True)
+
+
+def _sees_runtime(file: CppFile) -> bool:
+    return cuda_uses(file).has_device_code or not file.path.endswith((".c", ".cc", ".cpp", ".cxx"))
+
+
+def _long_masks(file: CppFile) -> Iterator[Finding]:
+    for word, call in lanes.calls(file, (*lanes.MASKED_SHUFFLES, *lanes.MASKED_VOTES, b"__syncwarp")):
+        is_cudas = ROCM in cuda_uses(file).live(word.start) and not is_chosen(file, word)
+        if is_cudas and lanes.has_long_mask_of_32(file, call) and not cuda_uses(file).is_hip:
+            message = "HIP takes a mask of a 64-bit type for one of the whole wavefront"
+            yield file.fix(call.arguments[0], message, file.insert(call.arguments[0].start, "(unsigned)"))
 
 
 def _on(file: CppFile, word: Word, vendors: frozenset[str]) -> frozenset[str]:
