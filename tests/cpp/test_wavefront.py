@@ -41,6 +41,7 @@ CASES = {
     "__shfl_down_sync(~0u, t, 16)": lambda t: t + 16 if t % 32 < 16 else t,
     "__shfl_xor_sync(0xffffffff, t, 16)": lambda t: t ^ 16,
     "__shfl_xor_sync(~0u, t, 8, 8)": lambda t: t ^ 8 if t & 8 else t,
+    "__shfl_down_sync(~0u, threadIdx.x, 1)": lambda t: t + (t % 32 < 31),
     "__ballot_sync(~0u, v > 0)": lambda t: ballot(t, lambda other: value(other) > 0),
     "__any_sync(~0u, t == 40)": lambda t: int(t >= 32),
     "__all_sync(~0u, t != 40)": lambda t: int(t < 32),
@@ -146,6 +147,9 @@ SIMULATED_ONLY = {
     "cg::inclusive_scan(cg::tiled_partition<64>(block), v)": lambda t: scan(t, range(64))[1],
     "cg::tiled_partition<64>(block).shfl(t, 40) + cg::tiled_partition<64>(block).any(t == 63)": lambda t: 41,
     "cg::tiled_partition<64>(block).shfl_down(t, 20)": lambda t: t + 20 if t < 44 else t,
+    # As in HIP 5.2, the index is an object.
+    "__shfl_sync(~0u, Index(), 3) + eight.shfl_xor(Index(), 1) * 100": lambda t: (t & 32) + 3 + (t ^ 1) * 100,
+    "__match_any_sync(~0u, Index()) + cg::labeled_partition(warp, Index()).size()": lambda t: (1 << t % 32) + 1,
     "min(t + 0.5f, 3.5) * 2": lambda t: min(2 * t + 1, 7),
     "max(1ll << 40, t)": lambda t: 1 << 40,
 }
@@ -210,6 +214,7 @@ template <class T> __device__ unsigned added(int word, int offset, unsigned bits
 __device__ unsigned constant = 0x4100;
 template <class T, class U> __device__ T as(U value) { return *reinterpret_cast<T*>(&value); }
 
+struct Index { __device__ operator unsigned() const { return threadIdx.x; } };
 int on_the_host() { return min(1, 2) + max(1, 2); }
 __device__ int swapped(int a, int b) { return cuda::std::swap(a, b), a; }
 
