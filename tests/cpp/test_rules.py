@@ -427,7 +427,13 @@ def test_a_declaration_that_a_host_compiler_reads_is_reported():
 
 
 @pytest.mark.parametrize(
-    "line", ["cg::experimental::this_thread_block();", "grid.num_clusters();", "cg::tiled_partition<128>(block);"]
+    "line",
+    [
+        "cg::experimental::this_thread_block();",
+        "grid.num_clusters();",
+        "cg::tiled_partition<128>(block);",
+        "block_tile_memory<64> m;",
+    ],
 )
 def test_what_the_headers_groups_lack_is_reported(line):
     files = {"groups.h": "namespace cg = cooperative_groups;\n"}

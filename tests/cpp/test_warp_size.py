@@ -154,7 +154,15 @@ def test_the_projects_own_size_at_file_scope_is_a_blocker(line):
     assert_unchanged(f"namespace own {{ {line} }}\nstruct S {{ {line} }};\n", **case())
 
 
-@pytest.mark.parametrize(("line", "mask"), [("", "0xffffffffUL"), ("#define ALL 0xFFFFFFFFull", "ALL")])
+@pytest.mark.parametrize(
+    ("line", "mask"),
+    [
+        ("", "0xffffffffUL"),
+        ("#define ALL 0xFFFFFFFFull", "ALL"),
+        ("const unsigned long all = 0xffffffff;", "all"),
+        ("void f(uint64_t live);", "live"),
+    ],
+)
 def test_a_mask_of_32_lanes_in_a_wide_type_is_narrowed(line, mask):
     source = f"{line}\nv = __shfl_xor_sync({mask}, v, warpSize / 2);\n"
     assert not assert_ports(source, f"{line}\nv = __shfl_xor_sync((unsigned){mask}, v, 32 / 2);\n", **case())
@@ -164,3 +172,9 @@ def test_a_mask_for_the_whole_wavefront_is_followed_through_its_macro():
     masks = "#ifdef USE_ROCM\n#define ALL 0xffffffffffffffffULL\n#else\n#define ALL 0xffffffff\n#endif\n"
     source = '#include "masks.h"\nv += __shfl_down_sync(ALL, v, warpSize / 2);\n'
     assert_unchanged(source, **case(files={"masks.h": masks}))
+
+
+@pytest.mark.parametrize("line", ["v = __shfl_sync(~0ul, v, 0, 64);", "size_t all = ~0ull; __syncwarp(all);"])
+def test_a_mask_of_64_lanes_stays_and_needs_hip_7(line):
+    assert_unchanged(line + "\n", **case())
+    assert_reports(line + "\n", "needs HIP 7", **case() | {"rule": "rocm-requirement"})

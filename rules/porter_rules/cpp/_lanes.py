@@ -21,6 +21,7 @@ MASKED_VOTES = (
     *(b"__%b_sync" % name for name in b"all any ballot uni match_all match_any".split()),
     *(b"__reduce_%b_sync" % name for name in b"add and max min or xor".split()),
 )
+MASKED = (*MASKED_SHUFFLES, *MASKED_VOTES, b"__syncwarp")
 # CUB's collectives, and the template arguments that come before their width. The third has a default.
 CUB_WARPS = {b"WarpReduce": 1, b"WarpScan": 1, b"WarpExchange": 2, b"WarpMergeSort": 2, b"WarpLoad": 3, b"WarpStore": 3}
 _OF_32 = (b"tiled_partition", b"coalesced_threads", b"porter_laneid")
@@ -38,6 +39,7 @@ _COUNTS_32 = re.compile(
 )
 _NUMBERS = (b"32", b"32u", b"32U", b"31", b"31u", b"31U", b"0x1f", b"0x1F", b"0x1fu", b"5")
 _WIDE_MASK = re.compile(rb"(?i)\dull\b|f{9}|int64|~ ?0u?ll?\b")
+_LONG_VARIABLE = re.compile(rb"\b(?:long(?:\s+(?:unsigned|int)\b)*|u?int64_t|size_t)(?:[\s&]|\bconst\b)+(\w+)")
 _LONG_MASK_OF_32 = re.compile(rb"(?i)\(?0x[\da-f]{1,8}(?:ul|lu|l)l?u?\)?")
 
 
@@ -160,13 +162,26 @@ def _is_own(file: CppFile, word: Word) -> bool:
 
 
 def _has_wide_mask(file: CppFile, call: Call) -> bool:
-    return any(_WIDE_MASK.search(mask) and not _LONG_MASK_OF_32.fullmatch(mask) for mask in _masks(file, call))
+    return any(map(_is_wide, _masks(file, call)))
+
+
+def _is_wide(mask: bytes) -> bool:
+    return bool(_WIDE_MASK.search(mask)) and not _LONG_MASK_OF_32.fullmatch(mask)
 
 
 def has_long_mask_of_32(file: CppFile, call: Call) -> bool:
-    """Whether the mask names 32 lanes in a 64-bit type, such as `0xffffffffUL`."""
+    """Whether the mask names 32 lanes in a 64-bit type, such as `0xffffffffUL` or a `size_t`."""
+    if values := _in_long_variable(file, call):
+        return not any(map(_is_wide, values))
     masks = _masks(file, call)
     return bool(masks) and all(map(_LONG_MASK_OF_32.fullmatch, masks))
+
+
+def with_wide_masks(file: CppFile) -> list[Word]:
+    """The builtins whose mask names 64 lanes in every build."""
+    shared = ((word, call) for word, call in calls(file, MASKED) if not is_chosen(file, word))
+    found = ((word, _in_long_variable(file, call) or _masks(file, call)) for word, call in shared)
+    return [word for word, masks in found if masks and all(map(_is_wide, masks))]
 
 
 def _masks(file: CppFile, call: Call) -> set[bytes]:
@@ -176,6 +191,18 @@ def _masks(file: CppFile, call: Call) -> set[bytes]:
         return set()
     is_macro = re.fullmatch(rb"[A-Z_][A-Z\d_]*|k[A-Z]\w*", text)
     return (is_macro and values_given(file, text)) or {text}
+
+
+def _in_long_variable(file: CppFile, call: Call) -> set[bytes]:
+    """What the first argument is given, if a variable of its name has a 64-bit type."""
+    name = file.code[slice(*call.arguments[0])] if call.arguments else b""
+    is_long = any(name in each.memo(_long_variables) for each in sources(file))
+    return values_given(file, name) or {name} if is_long else set()
+
+
+def _long_variables(file: CppFile) -> set[bytes]:
+    matches = _LONG_VARIABLE.finditer(file.code)
+    return {each[1] for each in matches if not is_chosen(file, Word(each[1], *each.span(1)))}
 
 
 def _head(file: CppFile, word: Word) -> bytes:

@@ -29,6 +29,7 @@ _NOT_IN_GROUPS = (
     b"barrier_arrive barrier_wait cluster_index cluster_rank dim_clusters exclusive_scan_update inclusive_scan_update "
     b"invoke_one_broadcast num_clusters reduce_store_async reduce_update_async this_cluster"
 )
+_TYPES_NOT_IN_GROUPS = (b"block_tile_memory", b"cluster_group")
 _NOT_IN_HIPS_PROPERTIES = (
     b"deferredMappingCudaArraySupported deviceNumaConfig deviceNumaId gpuPciDeviceID gpuPciSubsystemID hostNumaId "
     b"hostNumaMultinodeIpcSupported mpsEnabled sparseCudaArraySupported"
@@ -98,9 +99,9 @@ def cuda_only_api(file: CppFile) -> Iterator[Finding]:
 def _not_in_groups(file: CppFile) -> set[Word]:
     if cuda_uses(file).is_hip or not any(GROUPS in each.words for each in sources(file)):
         return set()
-    calls = {word for word in file.find(_NOT_IN_GROUPS.split()) if file.after(word.end).text == b"("}
-    calls = {word for word in calls if not declared(file, word.text)}
-    return calls | {word for word in qualified(file) if word.text not in in_groups()}
+    calls = [word for word in file.find(_NOT_IN_GROUPS.split()) if file.after(word.end).text == b"("]
+    bare = {word for word in (*calls, *file.find(_TYPES_NOT_IN_GROUPS)) if not declared(file, word.text)}
+    return bare | {word for word in qualified(file) if word.text not in in_groups()}
 
 
 def _pasted(file: CppFile) -> Iterator[Finding]:

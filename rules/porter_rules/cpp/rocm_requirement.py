@@ -8,6 +8,7 @@ from .._facts.hardware import version_of
 from .._facts.targets import HIP_TARGETS
 from .._facts.vendors import ROCM
 from ._includes import cuda_includes
+from ._lanes import with_wide_masks
 from ._uses import cuda_uses
 
 # The first folder of a header, the package that has it, and what the build must add.
@@ -85,6 +86,8 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
             newer.append((file.span(site.word), _RELEASES[major]))
     members = found.members(_PROPERTIES_OF_HIP_6, b"DeviceProp") + found.members(b"type", b"PointerAttribute")
     newer += [(file.span(word), _RELEASES[6]) for word in members if ROCM in found.live(word.start)]
+    masked = [] if found.is_hip else with_wide_masks(file)
+    newer += [(file.span(word), _RELEASES[7]) for word in masked if ROCM in found.live(word.start)]
     if newer:
         span, release = max(sorted(newer), key=lambda need: need[1])
         message = "on ROCm `{}` needs HIP {}.{}".format(file.text(span), *release)

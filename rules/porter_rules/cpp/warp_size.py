@@ -34,8 +34,8 @@ def warp_size(file: CppFile) -> Iterator[Finding]:
 
     In a project that has such code, each way of asking for the GPU's own size becomes 32: `warpSize`, a device
     property, `C10_WARP_SIZE` and `at::cuda::warp_size()`. CUB's collectives, and the shuffles that would span a whole
-    warp, get their width written out, and a mask such as `0xffffffffUL` gets a cast. None of that changes anything on
-    NVIDIA.
+    warp, get their width written out, and a mask of a 64-bit type, such as `0xffffffffUL`, gets a cast. None of that
+    changes anything on NVIDIA.
 
     Blockers are: votes that span a wider warp; the GPU's size beside a table of 32 rows or other counting by 32; and
     32-lane code that meets code for the whole warp, such as torch's `WARP_SHFL_DOWN`. The `gpus` setting silences the
@@ -80,7 +80,7 @@ def _sees_runtime(file: CppFile) -> bool:
 
 
 def _long_masks(file: CppFile) -> Iterator[Finding]:
-    for word, call in lanes.calls(file, (*lanes.MASKED_SHUFFLES, *lanes.MASKED_VOTES, b"__syncwarp")):
+    for word, call in lanes.calls(file, lanes.MASKED):
         is_cudas = ROCM in cuda_uses(file).live(word.start) and not is_chosen(file, word)
         if is_cudas and lanes.has_long_mask_of_32(file, call) and not cuda_uses(file).is_hip:
             message = "HIP takes a mask of a 64-bit type for one of the whole wavefront"
