@@ -303,3 +303,24 @@ def test_a_bare_header_of_the_toolkit_is_reported_unless_it_is_the_projects():
 
 def test_a_library_of_the_toolkit_that_cmake_links_by_its_path_is_reported():
     assert_reports("target_link_libraries(a ${CUDA_TOOLKIT_ROOT_DIR}/lib64/libcudart.so)\n", "libcudart.so", **CMAKE)
+
+
+MIXED = "SOURCES = $(wildcard *.cu)\nMADE = $(patsubst %.cu,out/%.o,$(SOURCES))\nLIBS = -lm z.a\na: a.cu b.o\n\t{} {}\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("-o a a.cu b.o c.o", "-o a a.cu -x none b.o c.o"),
+        ("$(SOURCES) c.cpp $(MADE) -o $@", "$(SOURCES) c.cpp -x none $(MADE) -o $@"),
+        ("$< $(LIBS)", "$< -x none $(LIBS)"),
+        ("$^", "$(filter-out %.o %.a %.so,$^) -x none $(filter %.o %.a %.so,$^)"),
+        *((same, same) for same in ("b.o a.cu", "$(MADE) $(LIBS)", "-shared a.cu -o a.so", "-c a.cu -o a.o")),
+    ],
+)
+def test_hipcc_is_kept_from_compiling_the_objects_that_follow_a_source(before, after):
+    assert not assert_ports(MIXED.format("nvcc", before), MIXED.format("hipcc", after), target="rocm", **MAKE)
+
+
+def test_an_object_between_sources_is_reported():
+    assert_reports(MIXED.format("hipcc", "a.cu b.o c.cu"), "sources first", target="rocm", **MAKE)

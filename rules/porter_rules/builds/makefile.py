@@ -12,6 +12,7 @@ from .._facts.cuda import HOME_VARIABLE, header_kind
 from .._facts.targets import ALL_TARGETS, target_of
 from .._facts.vendor import Compiler, Vendor
 from .._facts.vendors import COMPILERS, VENDORS
+from ._link_inputs import DEEPEST, REFERENCE, VARIABLE, WORD, LinkInputs, automatic
 from ._toolchain import (
     NVCC_ONLY,
     OPTION,
@@ -28,21 +29,17 @@ from ._toolchain import (
     toolchain,
 )
 
-_VARIABLE = r"\$[({](?:[^(){}]|[({][^(){}]*[)}])*[)}]"
-_WORD = re.compile(rf"""(?:{_VARIABLE}|"[^"\r\n]*"|'[^'\r\n]*'|\\(?![\r\n])|[^\s\\;&|()])+""")
 _ASSIGNMENT = re.compile(r"(?m)^[ \t]*(?:export\s+|override\s+)*([\w.-]+)[ \t]*[:+?!]*=[ \t]*")
 # Targets, a colon, and the prerequisites, up to a recipe on the same line. With `=` there, it sets a variable.
-_RULE = re.compile(rf"(?:{_VARIABLE}|\$(?![({{])|[^$:=;])+:(?P<inputs>(?:{_VARIABLE}|\$(?![({{])|[^$=;])*)(?:;|\Z)")
+_RULE = re.compile(rf"(?:{VARIABLE}|\$(?![({{])|[^$:=;])+:(?P<inputs>(?:{VARIABLE}|\$(?![({{])|[^$=;])*)(?:;|\Z)")
 _HEADER = re.compile(r"(?<!\S)(?P<folder>\S*/include/)?(?P<name>[\w/]+\.h)(?!\S)")
 _PROGRAM = rf"(?:[^\s@=]*/)?(?:{'|'.join(COMPILERS)})(?![\w./-])"
 _HOME = re.compile(rf"\$[({{]({HOME_VARIABLE})[)}}]")
 _ONLY_CUDA = f"ifeq ($(filter {' '.join(each.toolchain.backend for each in VENDORS.values())},$({OPTION})),)\n"
-_REFERENCE = r"\$[({]([\w.-]+)[)}]"
-_COMMAND = re.compile(rf"(?<![^\s@=;]){_PROGRAM}|{_REFERENCE}")
+_COMMAND = re.compile(rf"(?<![^\s@=;]){_PROGRAM}|{REFERENCE}")
 _ARGUMENTS = re.compile(r"[^;&|]*")
 _NO_LINK = frozenset({"-c", "-dc", "-E", "-M", "-MM", "-S", "-ptx", "-cubin", "--version", "-V"})
 _RUNTIMES = ("-lcudart", *(f"-l{each.toolchain.compiler.libraries['cudart']}" for each in VENDORS.values()))
-_DEEPEST = 4
 _OTHER_INPUT = re.compile(r"\.(?:c|cc|cpp|cxx|o)$|^\$[({]\w*OBJ")
 
 
@@ -51,9 +48,10 @@ def make_cuda(file: SourceFile) -> Iterator[Finding]:
     """Ports what is mechanical in a Makefile, and reports the rest.
 
     The compiler, its flags, the libraries and the toolkit's folder are renamed, and mcc is told that a `.cu` file is
-    MUSA source and to link its runtime. Flags that the new compiler lacks are dropped, never a `-D`. By default the
-    lines stay, below their ported forms, which `make GPU_BACKEND=HIP` or `MUSA` picks. `--target rocm` and `musa`
-    rewrite them in place. The targets without a compiler report each line that ties the build to CUDA.
+    MUSA source and to link its runtime. hipcc gets `-x none` before objects that follow a source. Flags that the new
+    compiler lacks are dropped, never a `-D`. By default the lines stay, below their ported forms, which
+    `make GPU_BACKEND=HIP` or `MUSA` picks. `--target rocm` and `musa` rewrite them in place. The targets without a
+    compiler report each line that ties the build to CUDA.
 
     Before (`--target portable`):
 
@@ -120,6 +118,7 @@ class _Lines:
         }
         self._inputs: dict[scripts.Statement, list[str]] = {}
         self._values: dict[str, list[str]] = {}
+        self._link_inputs = LinkInputs(self._values)
         self._modes: dict[tuple[str, int], set[str]] = {}
         self._rules: dict[scripts.Statement, re.Match[str]] = {}
         inputs: list[str] = []
@@ -159,13 +158,17 @@ class _Lines:
         found += list(leftovers(file, code, line, found))
         found += self._homes(file, line)
         found += _headers(file, code, line) if line.name else ()
-        if own is None or own.knows_cu_files or line.name:
+        if own is None or line.name:
             return found
         for command in commands:
-            modes = self._modes_in(code[command.start : command.end], _DEEPEST)
+            modes = self._modes_in(code[command.start : command.end], DEEPEST)
             links = _NO_LINK.isdisjoint(modes)
-            found += _marks(file, code, command, inputs, own.compiler, links)
-            found += _runtime(file, code, command, modes, own.compiler) if links else ()
+            words = list(WORD.finditer(code, command.arguments, command.end))
+            if own.knows_cu_files:
+                found += self._link_inputs.findings(file, words, inputs, own.compiler) if links else ()
+            else:
+                found += _marks(file, words, command, inputs, own.compiler, links)
+                found += _runtime(file, code, command, modes, own.compiler) if links else ()
         return found
 
     def _commands(self, line: scripts.Statement) -> Iterator[_Command]:
@@ -178,7 +181,7 @@ class _Lines:
     def _modes_in(self, text: str, depth: int) -> set[str]:
         """The flags that say whether a command links, and which runtime, with all that any line gives its variables."""
         found = {word for word in text.split() if word in _NO_LINK or word.startswith(_RUNTIMES)}
-        for name in re.findall(_REFERENCE, text) if depth else ():
+        for name in re.findall(REFERENCE, text) if depth else ():
             if (name, depth) not in self._modes:
                 self._modes[name, depth] = self._modes_in(" ".join(self._values.get(name, ())), depth - 1)
             found |= self._modes[name, depth]
@@ -300,7 +303,7 @@ def _options(file: SourceFile, code: str, line: scripts.Statement, commands: lis
         if is_for_nvcc or NVCC_ONLY.search(code, line.start, line.end):
             spans = [(assignment.end(), line.end)]
     for span in spans:
-        yield from flags(file, list(_WORD.finditer(code, *span)))
+        yield from flags(file, list(WORD.finditer(code, *span)))
 
 
 def _runtime(file: SourceFile, code: str, command: _Command, modes: set[str], compiler: Compiler) -> Iterator[Finding]:
@@ -314,15 +317,13 @@ def _runtime(file: SourceFile, code: str, command: _Command, modes: set[str], co
 
 
 def _marks(
-    file: SourceFile, code: str, command: _Command, inputs: list[str], compiler: Compiler, links: bool
+    file: SourceFile, words: list[re.Match[str]], command: _Command, inputs: list[str], compiler: Compiler, links: bool
 ) -> Iterator[Finding]:
     """For a compiler that does not know a `.cu` file by its name."""
-    words = list(_WORD.finditer(code, command.arguments, command.end))
     texts = {word[0] for word in words}
     if compiler.language in texts or "cu" in texts:
         return
-    automatic = {"$<": inputs[:1], "$^": inputs, "$+": inputs, "$?": inputs}
-    files = {word: automatic.get(word[0], [word[0]]) for word in words}
+    files = {word: automatic(inputs).get(word[0], [word[0]]) for word in words}
     sources = {word: names for word, names in files.items() if any(name.endswith(".cu") for name in names)}
     has_other_inputs = any(_OTHER_INPUT.search(name) for names in files.values() for name in names)
     message = f"{compiler.name} needs `-x {compiler.language}` before a .cu file"
