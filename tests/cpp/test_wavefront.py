@@ -182,6 +182,9 @@ PTX = [
     ("mov.u32 %0, %%lanemask_lt", "", lambda t: (1 << t % 32) - 1),
     ("mov.u32 %0, %%lanemask_gt", "", lambda t: 0xFFFFFFFE << t % 32 & 0xFFFFFFFF),
 ]
+MOVES = """asm volatile("st.global.cs.v2.b32 [%2], {%1, %0};" : : "r"(t), "r"(47), "l"(pairs + t) : "memory");
+  asm volatile("ld.global.cs.v2.u32 {%0, %1}, [%2];" : "=r"(bits), "=r"(more) : "l"(size_t(pairs + t)) : "memory");
+  *out++ = more * 100 + bits;"""
 
 PROGRAM = """
 #include <cstdio>
@@ -203,7 +206,7 @@ __device__ int copied[16], sixteen[16] = {0, 7};
 __device__ void add_one(unsigned* to) {
   for (unsigned seen = 0, was; (was = atomicCAS(to, seen, seen + 1)) != seen;) seen = was;
 }
-__device__ long long results[64][COUNT];
+__device__ long long pairs[64], results[64][COUNT];
 
 template <class T> __device__ unsigned added(int word, int offset, unsigned bits) {
   atomicAdd(reinterpret_cast<T*>(reinterpret_cast<char*>(words + word) + offset), *reinterpret_cast<T*>(&bits));
@@ -227,7 +230,7 @@ __device__ void lane(int t) {
   const auto third = cg::labeled_partition(warp, t % 3);
   long long* out = results[t];
   float real;
-  unsigned bits;
+  unsigned bits, more;
   CASES
 }
 
@@ -259,6 +262,7 @@ def program(folder, more=()):
     for instruction, inputs, expected in PTX:
         output, result = ('"=f"(real)', "rintf(real * 100)") if "f32" in instruction else ('"=r"(bits)', "bits")
         statements[f'asm("{instruction};" : {output} : {inputs});\n  *out++ = {result};'] = expected
+    statements[MOVES] = lambda t: t * 100 + 47
     # On hardware, lanes that have parted need not meet again unasked.
     body = "\n  __syncthreads();\n  ".join(statements)
     write(folder, {"warp.cu": PROGRAM.replace("COUNT", str(len(statements))).replace("CASES", body)})

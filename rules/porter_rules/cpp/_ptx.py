@@ -24,6 +24,11 @@ _PLAIN = {
     r"(prmt)\.b32|(bfe)\.u32": 3,
 }
 _LANE = re.compile(r"mov\.[usb]32 %0 ?, ?%%?(laneid|lanemask_(?:eq|lt|le|gt|ge))")
+# A load that must pass by the nearest cache, such as `ld.global.cg`, is not among these.
+_HINT = r"L[12]::\w+"
+_ACCESS = re.compile(
+    rf"(ld\.global(?:\.(?:nc|ca|cs|lu|{_HINT}))*|st\.global(?:\.(?:c[gs]|w[bt]|{_HINT}))*)(?:\.v([24]))?\.[bfsu]32"
+)
 _OPERAND = re.compile(rb'\s*"[^"]*"\s*\(')
 
 
@@ -45,7 +50,7 @@ def ptx_statements(file: CppFile) -> list[Word]:
 
 
 def in_cpp(file: CppFile, word: Word) -> tuple[str, int] | None:
-    """The assignment that does what the `asm` at `word` does, and where that `asm` ends."""
+    """The expression that does what the `asm` at `word` does, and where that `asm` ends."""
     opener = _opener(file, word)
     closer = file.brackets.closer(opener.start) or 0
     colon = file.code.find(b":", opener.end, closer)
@@ -55,13 +60,35 @@ def in_cpp(file: CppFile, word: Word) -> tuple[str, int] | None:
     template = "".join(file.text((start + 1, end)) for start, end in zip(quotes[::2], quotes[1::2], strict=False))
     instruction = " ".join(re.sub(r"\\[nt]", " ", template).split()).strip("{}; ")
     outputs, after = _operands(file, colon + 1)
+    after = file.after(after).start
     inputs = _operands(file, after + 1)[0] if file.code[after : after + 1] == b":" else []
+    if access := _access(instruction, outputs, inputs):
+        return access, closer + 1
     if len(outputs) != 1 or outputs[0][0] not in ("=f", "=r") or any(kind not in "frni" for kind, _ in inputs):
         return None
     call = _call(instruction, [text for _, text in inputs], outputs[0][0] == "=f")
     if call is None or any((kind == "f") != (outputs[0][0] == "=f") for kind, _ in inputs):
         return None
     return f"{outputs[0][1]} = {call}", closer + 1
+
+
+def _access(instruction: str, outputs: list[tuple[str, str]], inputs: list[tuple[str, str]]) -> str | None:
+    """The call for a load or store of one, two or four 32-bit values."""
+    name, _, rest = instruction.partition(" ")
+    match, is_load = _ACCESS.fullmatch(name), name.startswith("ld")
+    values, address = r"\{?(?P<values>%\d+(?:,%\d+)*)\}?", r"\[(?P<address>%\d+)\]"
+    shape = re.fullmatch(f"{values},{address}" if is_load else f"{address},{values}", rest.replace(" ", ""))
+    if match is None or shape is None:
+        return None
+    operands = {f"%{index}": each for index, each in enumerate((*outputs, *inputs))}
+    used = [shape["address"], *shape["values"].split(",")]
+    if sorted(used) != sorted(operands) or len(used) != 1 + int(match[2] or 1):
+        return None
+    (width, place), *words = (operands[each] for each in used)
+    if width != "l" or any(kind not in (("=f", "=r") if is_load else ("f", "r")) for kind, _ in words):
+        return None
+    pointer = f"({'const ' * is_load}void*)({place})"
+    return f"porter_{name[:2]}_global({', '.join([pointer, *(text for _, text in words)])})"
 
 
 def _call(instruction: str, inputs: list[str], is_float: bool) -> str | None:

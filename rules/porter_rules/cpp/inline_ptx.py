@@ -15,8 +15,9 @@ def inline_ptx(file: CppFile) -> Iterator[Finding]:
     """Gives a single PTX instruction its equivalent in C++, and reports other PTX, which only NVIDIA's assembler takes.
 
     The generated header has `ex2`, `lg2`, `rcp`, `sqrt`, `rsqrt`, `sin`, `cos` and `tanh` in their `approx.f32` forms,
-    `lop3`, `prmt`, `bfe.u32`, `bfi`, and the lane's id and masks. A named target replaces the statement. The portable
-    one keeps it for NVIDIA, for which it must stand on lines of its own, outside any macro.
+    `lop3`, `prmt`, `bfe.u32`, `bfi`, the lane's id and masks, and `ld.global` and `st.global` of 32-bit values with
+    hints for the cache. A named target replaces the statement. The portable one keeps it for NVIDIA, for which it must
+    stand on lines of its own, outside any macro.
 
     The rest is a blocker. Skipping a statement would leave its outputs unset, so Porter leaves it as it is. The host's
     and AMD's assembly is not reported.
