@@ -127,6 +127,8 @@ int main() {
   cuGetErrorName(CUDA_ERROR_INVALID_VALUE, &text);
   cuGetErrorString(cuInit(0), &text);
   cudaMallocPitch(&p, &pitch, device.sharedMemPerBlockOptin, device.sharedMemPerMultiprocessor);
+  cudaArrayGetInfo(0, 0, 0, 0), cuArrayGetDescriptor(0, 0), CALL(ArrayGetInfo(0, 0, 0, 0));
+  pitch = device.regsPerMultiprocessor;
   cudaHostGetDevicePointer(&p, p, 0);
   cudaHostAlloc(&p, 4, cudaHostAllocMapped);
   cudaMalloc3DArray(&array, &format, make_cudaExtent(1, 1, 1));
@@ -193,6 +195,23 @@ def test_a_host_compiler_gets_libcus_standard_library(tmp_path):
     run("g++", "-fsyntax-only", "-D__HIP_PLATFORM_AMD__", "a.cpp", cwd=tmp_path)
 
 
+@needs_hipcc
+@pytest.mark.parametrize("target", ["portable", "rocm"])
+def test_hip_5_answers_the_queries_of_an_array(tmp_path, target):
+    source = """#include <cuda_runtime.h>
+int ask(cudaArray_t array) {
+  cudaExtent size;
+  unsigned flags = 1;
+  return cudaArrayGetInfo(nullptr, &size, &flags, array) == cudaSuccess ? size.width * size.height + flags : -1;
+}
+"""
+    assert not port_tree(write(tmp_path, {"a.cpp": source}), target).remaining
+    main = "hipArray flat{0, {}, 0, 3, 5, 0}, deep{0, {}, 0, 3, 5, 2}; return ask(&flat) != 15 || ask(&deep) != -1;"
+    write(tmp_path, {"main.cpp": f'#include "a.cpp"\nint main() {{ {main} }}\n'})
+    run("g++", "-w", "-D__HIP_PLATFORM_AMD__", "main.cpp", "-o", "main", cwd=tmp_path)
+    run(tmp_path / "main", cwd=tmp_path)
+
+
 @needs_nvcc
 def test_and_still_compiles_with_nvcc(tmp_path):
     if "release 13" not in run("nvcc", "--version", cwd=tmp_path):
@@ -206,6 +225,7 @@ def test_that_source_uses_every_shim_that_hip_5_can_compile():
     # The wavefront's tests run the others.
     unused &= set(re.findall(r"\w+", (ROOT / "rules/porter_rules/cpp/shims.txt").read_text()))
     elsewhere = {"CUDART_CB", "__uni_sync", "hipDrvGetErrorName", "hipDrvGetErrorString"}
+    elsewhere |= {"hipArrayGetDescriptor", "hipArrayGetInfo"}
     assert {name for name in unused - elsewhere if "bfloat" not in name} == {
         "CUDAAPI",
         "CUDARTAPI",

@@ -9,7 +9,7 @@ from typing import NamedTuple
 # One definition stands for an overload of each. `-1` and `0xffff` are masks too, and their type is `int`.
 _OVERLOADS = {"MASK": ("unsigned", "int"), "INTEGER": ("unsigned", "int")}
 _GROUPS = "cooperative_groups"
-_FOR_HOST_TOO = ("cuda::std", "EventCreate")
+_FOR_HOST_TOO = ("cuda::std", "ArrayGetInfo", "EventCreate")
 
 
 class _Part(NamedTuple):

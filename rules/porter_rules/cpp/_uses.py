@@ -124,7 +124,7 @@ class CudaUses:
         names = names if self.for_nvcc else names.difference(_ONLY_ON_DEVICE)
         # Renamed, these come from HIP's own header.
         names -= {name for name in names if file.target == ROCM and name.startswith(b"CUDART_") and name in self.names}
-        fields = {name for name in names if name.startswith(b"sharedMem")}
+        fields = {name for name in names if name.startswith((b"sharedMem", b"regsPer"))}
         stems = {name for name in names if b"cuda" + name in known_names()}
         sites = [site for site in self.uses(names - fields - stems - _FOR_16_BITS.keys()) if self._is_builtin(site)]
         sites += [site for site in self.pasted if site.word.text in stems] if stems else []

@@ -31,7 +31,7 @@ _PROPERTIES_OF_HIP_6 = (
     b"computePreemptionSupported globalL1CacheSupported gpuDirectRDMASupported hostNativeAtomicSupported "
     b"hostRegisterSupported ipcEventSupported localL1CacheSupported maxBlocksPerMultiProcessor maxSurface1D "
     b"maxSurface2D maxSurface3D maxTexture1DLayered maxTexture2DLayered maxTexture2DLinear memoryPoolsSupported "
-    b"multiGpuBoardGroupID persistingL2CacheMaxSize regsPerMultiprocessor reservedSharedMemPerBlock "
+    b"multiGpuBoardGroupID persistingL2CacheMaxSize reservedSharedMemPerBlock "
     b"singleToDoublePrecisionPerfRatio streamPrioritiesSupported surfaceAlignment unifiedAddressing"
 )
 # The releases whose headers were searched for the names of HIP 6 and 7.
@@ -82,7 +82,11 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
             release = (6, 3) if _OPEN_FP8.search(site.name) else _RELEASES[found.names[site.word.text].hip]
             newer.append((file.span(site.word), release))
     for site in found.pasted:
-        if ROCM in site.live and (major := known_names()[b"cuda" + site.word.text].hip) > 5:
+        if (
+            ROCM in site.live
+            and site.word not in shimmed
+            and (major := known_names()[b"cuda" + site.word.text].hip) > 5
+        ):
             newer.append((file.span(site.word), _RELEASES[major]))
     members = found.members(_PROPERTIES_OF_HIP_6, b"DeviceProp") + found.members(b"type", b"PointerAttribute")
     newer += [(file.span(word), _RELEASES[6]) for word in members if ROCM in found.live(word.start)]
