@@ -221,7 +221,7 @@ def test_vector_operators():
 
 @pytest.mark.parametrize("target", ["portable", "musa", "rocm"])
 def test_inline_ptx_is_a_blocker(target):
-    source = 'void f() { __asm__ __volatile__("{\\n" "ld.global.nc.f32 %0, [%1];" "}" : "=f"(x) : "l"(p)); }\n'
+    source = 'void f() { __asm__ __volatile__("{\\n" "ld.global.cv.f32 %0, [%1];" "}" : "=f"(x) : "l"(p)); }\n'
     [finding] = assert_reports(source, **case("inline-ptx", target, "a.h"))
     assert finding.blocker
 
@@ -356,6 +356,14 @@ def test_shared_memory_that_fits(source):
     assert_unchanged(source, **case("shared-memory"))
 
 
+def test_a_load_or_store_loses_its_hints():
+    before = """asm("ld.global.nc.L1::no_allocate.f32 %0, [%1];" : "=f"(y) : "l"(p + 1));
+asm("st.global.v2.b32 [%0], {%1, %2};" :: "l"(p), "r"(a), "r"(b));
+"""
+    after = "porter_ld_global((const void*)(p + 1), y);\nporter_st_global((void*)(p), a, b);\n"
+    assert_ports(before, after, **case("inline-ptx"))
+
+
 def test_one_ptx_instruction_is_replaced_for_a_named_target():
     before = '#define MIX(x) asm volatile("prmt.b32 %0, %1, " "%2, 0x5410;\\n" : "=r"(y[0]) : "r"(f(x, 1)), "n"(k))\n'
     assert_ports(before, "#define MIX(x) y[0] = porter_prmt(f(x, 1), k, 0x5410)\n", **case("inline-ptx", "musa"))
@@ -370,6 +378,10 @@ def test_one_ptx_instruction_is_replaced_for_a_named_target():
         '"ex2.approx.f32 %0, %0;" : "+f"(y)',
         '"ex2.approx.f32 %0, %1;" : "=r"(y) : "r"(x)',
         '"lop3.b32 %0, %1, %1, %1, 8;" : "=r"(y) : "r"(x++)',
+        '"ld.global.cg.b32 %0, [%1];" : "=r"(y) : "l"(p)',
+        '"ld.global.nc.b32 %0, [%1+4];" : "=r"(y) : "l"(p)',
+        '"ld.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(y) : "l"(p), "l"(policy)',
+        '"st.global.v2.b32 [%0], {%1, %1};" :: "l"(p), "r"(x++)',
     ],
 )
 def test_other_ptx_is_not(statement):
@@ -456,3 +468,11 @@ def test_the_limit_of_a_file_counts_its_gpu_code(tmp_path):
 def test_the_name_after_many_others_is_found_as_a_whole_word():
     source = "".join(f"CUdeviceptr p{index};\n" for index in range(200)) + "x = p199 + 1; y = p1990 + 1;\n"
     assert len(assert_reports(source, "`p199`", **case("hip-type"))) == 1
+
+
+def test_the_textures_that_a_gpu_lacks_are_reported(tmp_path):
+    source = "a = tex2D<float>(t, x, y);\nb = tex2DLod<float>(t, x, y, 1) + tex2DLod<float>(t, x, y, 2);\n"
+    write(tmp_path, {"a.cu": source + "int tex3D; own.tex1D(1);\n"})
+    check = ("check", "--select", "gpu-feature", "--format", "json", "--gpus")
+    said = (json.loads(porter(*check, gpu, cwd=tmp_path).stdout) for gpu in ("gfx90a", "gfx942", "gfx1100"))
+    assert [[each["line"] for each in report["findings"]] for report in said] == [[2], [1, 2], []]

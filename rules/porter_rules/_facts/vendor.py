@@ -16,6 +16,8 @@ class Gpu(NamedTuple):
     lanes: int
     shared_kib: int | None
     """The shared memory that one block can have, where that is known."""
+    lacks: str = ""
+    """A pattern for the builtins that the vendor has, and this GPU does not."""
 
 
 class Dialect(NamedTuple):

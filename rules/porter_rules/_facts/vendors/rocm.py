@@ -55,6 +55,10 @@ _MACROS = {
     "CURAND_KERNEL_H_": "HIPRAND_KERNEL_H_",
 }
 
+_SHAPES = "(?:[123]D|Cubemap)(?:Layered)?"
+_MIPMAPS_AND_GATHERS = f"tex{_SHAPES}(?:Lod|Grad|gather)"
+_TEXTURES = f"tex{_SHAPES}(?:Lod|Grad|gather|fetch)?|surf{_SHAPES}(?:read|write)"
+
 
 def _header(path: str) -> str | None:
     kind = header_kind(path)
@@ -91,8 +95,10 @@ VENDOR = Vendor(
             "tensor-core code": "rewrite it on rocWMMA",
         },
         gpus={
-            **dict.fromkeys(("gfx90a", "gfx900", "gfx906", "gfx908", "gfx942"), Gpu(64, 64)),
-            "gfx950": Gpu(64, 160),
+            "gfx90a": Gpu(64, 64, _MIPMAPS_AND_GATHERS),
+            **dict.fromkeys(("gfx900", "gfx906", "gfx908"), Gpu(64, 64)),
+            "gfx942": Gpu(64, 64, _TEXTURES),
+            "gfx950": Gpu(64, 160, _TEXTURES),
             **{f"gfx{number}": Gpu(32, 64) for number in (1030, 1100, 1101, 1102, 1150, 1151, 1200, 1201)},
         },
     ),
