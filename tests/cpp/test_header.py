@@ -70,6 +70,13 @@ def test_the_header_has_its_place_whichever_files_are_passed(tmp_path, whole):
     assert read(tmp_path) == whole
 
 
+def test_a_part_of_a_tree_that_has_no_root_finds_the_header_above_it_complete(tmp_path, whole):
+    write(tmp_path, {name: text for name, text in whole.items() if name != "pyproject.toml"})
+    assert porter("check", "src/more", cwd=tmp_path).returncode == 0
+    write(tmp_path, {"src/more/c.h": whole["src/more/c.h"] + "cudaGraph_t graph;\n"})
+    assert porter("check", "src/more", cwd=tmp_path).returncode == 1
+
+
 def test_includes_follow_a_header_that_was_moved(tmp_path, whole):
     write(tmp_path, whole).joinpath("src/porter_gpu.h").rename(tmp_path / "tools/porter_gpu.h")
     port_tree(tmp_path)

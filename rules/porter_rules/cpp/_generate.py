@@ -77,12 +77,19 @@ def headers(project: Project, options: Options) -> Iterator[Generated]:
             content = _render(files, list(VENDORS if is_portable else BY_NAME[options.target].compilers)).encode()
             # A checkout on Windows may have turned the line endings.
             content = content.replace(b"\n", b"\r\n") if old and b"\r\n" in old else content
+            if old and not path.startswith(os.path.join(project.root, "")) and _covers(old, content):
+                continue
             yield Generated(path, content, f"`{GENERATED_HEADER}` is missing or does not match the CUDA names in use")
     beside = {os.path.join(os.path.dirname(path), GENERATED_HEADER) for path in covered}
     unused = [path for path in sorted(beside - users.keys()) if format_of(project.read(path)) == 1]
     for path in unused:
         if not _is_listed(project, path):
             yield Generated(path, REMOVED, f"no file includes this `{GENERATED_HEADER}` any more")
+
+
+def _covers(old: bytes, needed: bytes) -> bool:
+    """A header above the project's root serves files that the run cannot see, and may hold more than it would write."""
+    return set(old.splitlines()).issuperset(needed.splitlines())
 
 
 def _is_listed(project: Project, path: str) -> bool:
