@@ -25,6 +25,8 @@ class Gpu(NamedTuple):
     """The formats in which it multiplies, by torch's names without `float8_`."""
     triton_lacks: frozenset[str] = frozenset()
     """What NVIDIA's Triton takes and its own rejects: precisions of `tl.dot`, types, and `num_ctas`."""
+    lacks: str = ""
+    """A pattern for the builtins that the vendor has, and this GPU does not."""
 
 
 class Dialect(NamedTuple):

@@ -8,6 +8,7 @@ from porter.rule import Call, CppFile, Word
 
 from . import GENERATED_HEADER
 from ._arms import is_by_hand, reach
+from ._constants import values_given
 from ._declared import declared, sources
 from ._shadows import is_place, is_shadowed
 from ._uses import cuda_uses
@@ -20,6 +21,7 @@ MASKED_VOTES = (
     *(b"__%b_sync" % name for name in b"all any ballot uni match_all match_any".split()),
     *(b"__reduce_%b_sync" % name for name in b"add and max min or xor".split()),
 )
+MASKED = (*MASKED_SHUFFLES, *MASKED_VOTES, b"__syncwarp")
 # CUB's collectives, and the template arguments that come before their width. The third has a default.
 CUB_WARPS = {b"WarpReduce": 1, b"WarpScan": 1, b"WarpExchange": 2, b"WarpMergeSort": 2, b"WarpLoad": 3, b"WarpStore": 3}
 _OF_32 = (b"tiled_partition", b"coalesced_threads", b"porter_laneid")
@@ -36,7 +38,9 @@ _COUNTS_32 = re.compile(
     rb"|(?:\bdim3\s*\w*\s*[({]|<<<[^,]*,)\s*32u?\Z" % (_THREAD, _THREAD)
 )
 _NUMBERS = (b"32", b"32u", b"32U", b"31", b"31u", b"31U", b"0x1f", b"0x1F", b"0x1fu", b"5")
-_WIDE_MASK = re.compile(rb"(?i)\dull\b|f{9}|int64")
+_WIDE_MASK = re.compile(rb"(?i)\dull\b|f{9}|int64|~ ?0u?ll?\b")
+_LONG_VARIABLE = re.compile(rb"\b(?:long(?:\s+(?:unsigned|int)\b)*|u?int64_t|size_t)(?:[\s&]|\bconst\b)+(\w+)")
+_LONG_MASK_OF_32 = re.compile(rb"(?i)\(?0x[\da-f]{1,8}(?:ul|lu|l)l?u?\)?")
 
 
 def calls(file: CppFile, names: tuple[bytes, ...]) -> list[tuple[Word, Call]]:
@@ -59,9 +63,13 @@ def cub_warps(file: CppFile) -> Iterator[tuple[Word, list[tuple[int, int]]]]:
     """Each of CUB's collectives, with its template arguments."""
     for word in file.find(CUB_WARPS):
         outer, opener = file.qualifier(word), file.after(word.end)
-        is_cubs = outer.text in (b"cub", b"hipcub") if outer else re.search(rb"using namespace (hip)?cub;", file.code)
+        is_cubs = outer.text in (b"cub", b"hipcub") if outer else file.memo(_opens_cub)
         if is_cubs and opener.text == b"<" and (arguments := file.brackets.template_arguments(opener.start)):
             yield word, list(arguments)
+
+
+def _opens_cub(file: CppFile) -> bool:
+    return re.search(rb"using namespace (hip)?cub;", file.code) is not None
 
 
 def of_32_lanes(file: CppFile) -> list[Word]:
@@ -107,11 +115,15 @@ def sizes(file: CppFile) -> list[Word]:
             if call and re.fullmatch(rb"(::)?at::(cuda|musa)::", file.code[start : word.start]):
                 found.append(Word(word.text, start, call.end))
         elif before in (b".", b"->"):
-            if any(b"DeviceProp" in each.code for each in sources(file)):
+            if file.memo(_has_properties):
                 found.append(Word(word.text, _chain_start(file, word), word.end))
         elif before not in (b"define", b"ifdef", b"ifndef", b"undef", b"defined", b"::") and not _is_own(file, word):
             found.append(word)
     return [word for word in found if not is_chosen(file, word) and not is_place(file, word)]
+
+
+def _has_properties(file: CppFile) -> bool:
+    return any(b"DeviceProp" in each.code for each in sources(file))
 
 
 def lacks_width(file: CppFile, name: bytes) -> bool:
@@ -127,7 +139,7 @@ def lacks_width(file: CppFile, name: bytes) -> bool:
 
 def in_unit(file: CppFile, question: Callable[[CppFile], list[Word]], vendors: frozenset[str]) -> bool:
     """Whether the file, or a header that it includes, has such code for one of these vendors."""
-    return any(_has(each, question, vendors) for each in sources(file))
+    return any(each.recall(_has, question, vendors) for each in sources(file))
 
 
 def in_project(file: CppFile, question: Callable[[CppFile], list[Word]], vendors: frozenset[str]) -> bool:
@@ -150,7 +162,47 @@ def _is_own(file: CppFile, word: Word) -> bool:
 
 
 def _has_wide_mask(file: CppFile, call: Call) -> bool:
-    return bool(call.arguments and _WIDE_MASK.search(file.code[slice(*call.arguments[0])]))
+    return any(map(_is_wide, _masks(file, call)))
+
+
+def _is_wide(mask: bytes) -> bool:
+    return bool(_WIDE_MASK.search(mask)) and not _LONG_MASK_OF_32.fullmatch(mask)
+
+
+def has_long_mask_of_32(file: CppFile, call: Call) -> bool:
+    """Whether the mask names 32 lanes in a 64-bit type, such as `0xffffffffUL` or a `size_t`."""
+    if values := _in_long_variable(file, call):
+        return not any(map(_is_wide, values))
+    masks = _masks(file, call)
+    return bool(masks) and all(map(_LONG_MASK_OF_32.fullmatch, masks))
+
+
+def with_wide_masks(file: CppFile) -> list[Word]:
+    """The builtins whose mask names 64 lanes in every build."""
+    shared = ((word, call) for word, call in calls(file, MASKED) if not is_chosen(file, word))
+    found = ((word, _in_long_variable(file, call) or _masks(file, call)) for word, call in shared)
+    return [word for word, masks in found if masks and all(map(_is_wide, masks))]
+
+
+def _masks(file: CppFile, call: Call) -> set[bytes]:
+    """The first argument, or what the project defines it as."""
+    text = file.code[slice(*call.arguments[0])] if call.arguments else b""
+    if text.startswith(b"(unsigned)"):
+        return set()
+    is_macro = re.fullmatch(rb"[A-Z_][A-Z\d_]*|k[A-Z]\w*", text)
+    return (is_macro and values_given(file, text)) or {text}
+
+
+def _in_long_variable(file: CppFile, call: Call) -> set[bytes]:
+    """What the first argument is given, if a variable of its name has a 64-bit type."""
+    name = file.code[slice(*call.arguments[0])] if call.arguments else b""
+    is_long = any(name in each.memo(_long_variables) for each in sources(file))
+    return values_given(file, name) or {name} if is_long else set()
+
+
+def _long_variables(file: CppFile) -> set[bytes]:
+    matches = _LONG_VARIABLE.finditer(file.code)
+    return {each[1] for each in matches if not is_chosen(file, Word(each[1], *each.span(1)))}
 
 
 def _head(file: CppFile, word: Word) -> bytes:

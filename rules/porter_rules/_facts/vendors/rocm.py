@@ -57,6 +57,9 @@ _MACROS = {
 
 # Triton's limits are those of its release 3.9, which emulates the fp8 formats that a GPU lacks.
 _GPU = Gpu(64, 64, triton_lacks=frozenset({"float8e4b15", "num_ctas", "tf32", "tf32x3"}))
+_SHAPES = "(?:[123]D|Cubemap)(?:Layered)?"
+_MIPMAPS_AND_GATHERS = f"tex{_SHAPES}(?:Lod|Grad|gather)"
+_TEXTURES = f"tex{_SHAPES}(?:Lod|Grad|gather|fetch)?|surf{_SHAPES}(?:read|write)"
 
 
 def _header(path: str) -> str | None:
@@ -94,9 +97,10 @@ VENDOR = Vendor(
             "tensor-core code": "rewrite it on rocWMMA",
         },
         gpus={
-            **dict.fromkeys(("gfx90a", "gfx900", "gfx906", "gfx908"), _GPU),
-            "gfx942": _GPU._replace(fp8=FNUZ_FP8, triton_lacks=_GPU.triton_lacks - {"tf32"}),
-            "gfx950": _GPU._replace(shared_kib=160, fp8=OCP_FP8),
+            "gfx90a": _GPU._replace(lacks=_MIPMAPS_AND_GATHERS),
+            **dict.fromkeys(("gfx900", "gfx906", "gfx908"), _GPU),
+            "gfx942": _GPU._replace(fp8=FNUZ_FP8, triton_lacks=_GPU.triton_lacks - {"tf32"}, lacks=_TEXTURES),
+            "gfx950": _GPU._replace(shared_kib=160, fp8=OCP_FP8, lacks=_TEXTURES),
             **{f"gfx{number}": _GPU._replace(lanes=32) for number in (1030, 1100, 1101, 1102, 1150, 1151)},
             **dict.fromkeys(("gfx1200", "gfx1201"), _GPU._replace(lanes=32, fp8=OCP_FP8)),
         },
