@@ -6,6 +6,7 @@ from typing import Any
 
 from .core.bundled import runtime_tables
 from .core.errors import FileError, UsageError
+from .core.files.paths import ROOT_MARKERS
 from .core.filetypes import language_of
 from .core.findings import REMOVED, Edit, Finding, Generated, Safety, Site
 from .core.options import Diagnostic, Options
@@ -24,6 +25,7 @@ from .languages.python.scopes import Binding
 
 __all__ = [
     "REMOVED",
+    "ROOT_MARKERS",
     "Arm",
     "Binding",
     "Call",

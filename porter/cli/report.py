@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from ..core.errors import FileError, UsageError, unknown
-from ..core.files.paths import is_inside, nearest, shown
+from ..core.files.paths import ROOT_MARKERS, is_inside, nearest, shown
 from ..core.files.write import replace_file
 from ..core.profile import profile
 from ..engine import registry
@@ -73,7 +73,7 @@ def _base(paths: Sequence[str]) -> str:
     """A report gets passed around, so its paths do not spell out where the project lies on this machine."""
     real = [os.path.realpath(path) for path in paths]
     common = os.path.commonpath([path if os.path.isdir(path) else os.path.dirname(path) for path in real])
-    return os.getcwd() if is_inside(common, os.getcwd()) else nearest(common, ".git", "pyproject.toml") or common
+    return os.getcwd() if is_inside(common, os.getcwd()) else nearest(common, *ROOT_MARKERS) or common
 
 
 def _renderer(output: str | None) -> Callable[[Report], str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core import __version__
 from ..core.bundled import runtime_module
 from ..core.errors import FileError, UsageError, unknown
-from ..core.files.paths import nearest, shown
+from ..core.files.paths import ROOT_MARKERS, nearest, shown
 from ..core.files.write import replace_file
 from ..core.filetypes import language_of
 from ..core.profile import profile
@@ -57,7 +57,7 @@ def vendor(arguments: Namespace) -> int:
 
 
 def _marked_root(folder: Path) -> str | None:
-    return nearest(str(folder.parent), "pyproject.toml", "setup.py", "setup.cfg", ".git")
+    return nearest(str(folder.parent), *ROOT_MARKERS)
 
 
 def _unused_parts(folder: Path) -> set[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core import __version__, store
 from ..core.bundled import runtime_module
-from ..core.files.paths import nearest
+from ..core.files.paths import ROOT_MARKERS, nearest
 from ..core.options import Options
 from ..core.profile import BUILT_IN, profile
 from ..run.settings import SettingsFinder
@@ -35,7 +35,7 @@ def environment(folder: str, overrides: Mapping[str, Any], *, plugins: bool = Tr
     plan = {
         "options": options._asdict(),
         "stamp": store.digest(ascii((__version__, options, stamps)).encode()),
-        "root": nearest(folder, "pyproject.toml", "setup.py", ".git") or folder,
+        "root": nearest(folder, *ROOT_MARKERS) or folder,
         "only": settings.run_only,
         "skip": settings.run_skip,
         "never": launcher.NEVER,

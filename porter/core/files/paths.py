@@ -4,6 +4,9 @@ import os
 from collections.abc import Iterator
 from functools import cache
 
+ROOT_MARKERS = ("pyproject.toml", "setup.py", ".git")
+"""A folder that holds one of these is a project's root."""
+
 
 def is_inside(path: str, folder: str) -> bool:
     """Whether an absolute path is `folder` or lies below it."""

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from porter.rule import CppFile, Include, Project
+from porter.rule import ROOT_MARKERS, CppFile, Include, Project
 
 from .._facts.vendors import VENDORS, among
 from . import GENERATED_HEADER
@@ -82,7 +82,7 @@ def _is_own(project: Project, path: str) -> bool:
     """Whether a file belongs to the project, and not to another one inside it."""
     folder = os.path.dirname(path)
     while len(folder) > len(project.root):
-        if any(project.exists(os.path.join(folder, name)) for name in ("pyproject.toml", "setup.py", ".git")):
+        if any(project.exists(os.path.join(folder, name)) for name in ROOT_MARKERS):
             return False
         folder = os.path.dirname(folder)
     return True
