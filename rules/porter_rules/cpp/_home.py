@@ -57,13 +57,18 @@ def building_for(vendors: Iterable[str]) -> str:
 def home(file: CppFile) -> str:
     """The header for a file that has none: the nearest that there is, or a new one above all of the project's CUDA."""
     project, folder = file.project, os.path.dirname(file.path)
-    if present := project.memo(_present, lambda: _present(project)):
+    present = project.memo(_present, lambda: _present(project))
+    if present := [path for path in present if _can_be_quoted(os.path.relpath(path, folder))]:
         return max(present, key=lambda path: (len(os.path.commonpath([path, folder])), -len(path)))
     return os.path.join(project.memo(_common_folder, lambda: _common_folder(project)) or folder, GENERATED_HEADER)
 
 
 def quoted_path(file: CppFile) -> str:
     return '"{}"'.format(os.path.relpath(home(file), os.path.dirname(file.path)).replace(os.sep, "/"))
+
+
+def _can_be_quoted(path: str) -> bool:
+    return path.isprintable() and '"' not in path
 
 
 def _present(project: Project) -> list[str]:

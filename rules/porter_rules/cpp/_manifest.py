@@ -19,7 +19,9 @@ def with_manifest(project: Project, headers: Iterable[Generated]) -> Iterator[Ge
         return
     manifest = old = project.read("MANIFEST.in") or b""
     commands = [line.split() for line in manifest.decode(errors="replace").splitlines()]
-    paths = [os.path.relpath(header.path, project.root).replace(os.sep, "/").replace(" ", "?") for header in headers]
+    paths = [os.path.relpath(header.path, project.root).replace(os.sep, "/") for header in headers]
+    # A space or a control character would end the pattern, or start a command of its own.
+    paths = ["".join(each if each.isprintable() and each not in " #" else "?" for each in path) for path in paths]
     gone = [path for path, header in zip(paths, headers, strict=True) if not header.content]
     for path in gone:
         manifest = re.sub(rb"(?m)^include %b\r?\n" % re.escape(os.fsencode(path)), b"", manifest)
@@ -30,6 +32,9 @@ def with_manifest(project: Project, headers: Iterable[Generated]) -> Iterator[Ge
         manifest += b"".join(b"include " + os.fsencode(path) + newline for path in missing)
         message = f"the sdist would lack `{missing[0]}`" if missing else f"`{gone[0]}` is no longer needed"
         yield Generated(os.path.join(project.root, "MANIFEST.in"), manifest, message)
+    elif any(["include", path] in commands for path in paths):
+        # Unchanged, but a hook must see that it is committed.
+        yield Generated(os.path.join(project.root, "MANIFEST.in"), manifest, "")
 
 
 def _speaks_of(command: list[str], path: str) -> bool:

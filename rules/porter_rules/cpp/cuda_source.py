@@ -29,6 +29,9 @@ def cuda_source(file: CppFile) -> Iterator[Finding]:
     spans = [file.span(each) for each in (*words, *cuda_includes(file))]
     if (launch := file.code.find(b"<<<")) >= 0 and b">>>" in file.code:
         spans.append((launch, launch + 3))
-    if spans:
-        message = f"`{file.text(min(spans))}` is CUDA C++, which `--target {file.target}` cannot port"
-        yield file.report(min(spans), message, _IN_TRITON if target_of(file).kernels else _ELSEWHERE, blocker=True)
+    remedy = _IN_TRITON if target_of(file).kernels else _ELSEWHERE
+    # With `--since`, the first place that counts may be any of them.
+    for span in sorted(set(spans))[: 1 if file.options.lines is None else None]:
+        message = f"`{file.text(span)}` is CUDA C++, which `--target {file.target}` cannot port"
+        finding = file.report(span, message, remedy, blocker=True)
+        yield finding if file.options.lines is None else finding.once_for(file.path)
