@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ..core.errors import UsageError
+from ..output.wording import printable
 from .arguments import parser
 
 CLEAN, FINDINGS, TROUBLE, INTERRUPTED = 0, 1, 2, 130
@@ -29,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             status = int(leave.code or CLEAN)
         sys.stdout.flush()
     except UsageError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {printable(str(error))}", file=sys.stderr)
         return TROUBLE
     except KeyboardInterrupt:
         print("interrupted: each file is wholly old or wholly new; run again to finish", file=sys.stderr)

@@ -49,6 +49,8 @@ def parser(only: str = "") -> argparse.ArgumentParser:
     _add_selection(report)
     _add_dependencies(report)
 
+    _add_merge(command("merge", "merge:merge", "merge upstream into a ported fork, with both sides ported first"))
+
     init = command("init", "init:init", "write the settings and the pre-commit entry")
     init.add_argument("folder", nargs="?", default=".", metavar="DIR", help="the project's root (default: .)")
     init.add_argument("--target", help=_target_help())
@@ -80,6 +82,15 @@ def _add_apply(command: argparse.ArgumentParser) -> None:
     command.add_argument("-i", "--interactive", action="store_true", help="accept or skip each fix")
 
 
+def _add_merge(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("revision", metavar="REF", help="the branch, tag or commit to merge")
+    add("paths", nargs="*", metavar="PATH", help="the files and folders that you port (default: the whole repository)")
+    add("--target", help=_target_help())
+    add("--no-commit", action="store_true", help="stop before the commit, as `git merge --no-commit` does")
+    _add_selection(command, since=False)
+
+
 def _add_run(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     names: dict[str, Any] = {"action": "extend", "type": _names}
@@ -108,11 +119,12 @@ def _add_porting(command: argparse.ArgumentParser) -> None:
     add("--stdin-filename", metavar="PATH", help="the file that standard input stands for")
 
 
-def _add_selection(command: argparse.ArgumentParser) -> None:
+def _add_selection(command: argparse.ArgumentParser, since: bool = True) -> None:
     add = command.add_argument
     switch = argparse.BooleanOptionalAction
     add("--unsafe-fixes", action=switch, help="also make the fixes that may change behaviour")
-    add("--since", metavar="REF", help="only the lines changed since a git revision, and new files")
+    if since:
+        add("--since", metavar="REF", help="only the lines changed since a git revision, and new files")
     add("--select", action="extend", type=_names, metavar="RULES", help="run only these rules or families")
     add("--ignore", action="extend", type=_names, metavar="RULES", help="do not run these rules or families")
     add("--exclude", action="extend", type=_names, metavar="PATTERNS", help="skip paths, in .gitignore's syntax")

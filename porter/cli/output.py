@@ -109,6 +109,9 @@ def _next_steps(run: Run) -> Iterator[str]:
         yield f"{counts[Safety.MANUAL]:,} to port by hand: `porter rule NAME` explains, `# porter: ignore` keeps one."
     if blockers := sum(finding.blocker for finding in run.remaining):
         yield f"{blockers:,} listed first will stop the program, or leave it on the CPU."
+    if run.submodules:
+        names = ", ".join(shown(path, os.getcwd()) for path in run.submodules)
+        yield f"Some changes are in a submodule or another repository, to be committed there: {names}."
     if run.unread:
         names = ", ".join(shown(path, os.getcwd()) for path in sorted(run.unread)[:3]) + ", ..." * (len(run.unread) > 3)
         yield f"Not read: {plural(len(run.unread), 'file')} with a mention of {profile().subject} ({names})."

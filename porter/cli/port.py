@@ -3,9 +3,10 @@
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import ExitStack
 from importlib import import_module
 
-from ..core.document import MAX_BYTES
+from ..core.document import size_limit
 from ..core.errors import UsageError
 from ..core.files.write import replace_file
 from ..engine import index, registry
@@ -13,6 +14,7 @@ from ..engine.passes import Mode
 from ..run.plan import Job, Plan, Problem
 from ..run.run import Run, Write
 from ..run.settings import SettingsFinder
+from ..run.staged import is_in_hook, unstaged
 from ..run.unread import mentioning
 from ..run.work import Worker
 from . import CLEAN, FINDINGS, TROUBLE
@@ -73,18 +75,15 @@ def _port(arguments: Namespace, mode: Mode) -> int:
 def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> tuple[Run, Sequence[Job]]:
     paths = arguments.paths or ["."]
     write: Write | None = replace_file if mode is Mode.APPLY else None
+    copy = None
     if getattr(arguments, "out", None):
         from ..core.files.copy import Copy
 
         copy = Copy(paths, arguments.out)
-        plan = Plan(paths, settings, base=copy.base, out=copy.out)
-        jobs = chosen(plan.jobs, arguments)
-        if not plan.errors or plan.jobs:
-            plan.errors += [Problem(*failure) for failure in copy.make()]
-        write = lambda path, _, new: copy.write(path, new)  # noqa: E731
+        plan, write = Plan(paths, settings, base=copy.base, out=copy.out), copy.write
     else:
         plan = Plan(paths, settings, in_place=mode is Mode.APPLY)
-        jobs = chosen(plan.jobs, arguments)
+    jobs = chosen(plan.jobs, arguments)
     if arguments.compile:
         from ..run.compile import with_diagnostics
 
@@ -100,8 +99,18 @@ def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> t
     run.errors += plan.errors
     run.warnings += plan.warnings
     run.unread = mentioning(plan.unread) if arguments.since is None else []
-    with status.progress(len(jobs)) as tick:
+    with status.progress(len(jobs)) as tick, ExitStack() as stack:
+        if copy := copy if plan.jobs or not plan.errors else None:
+            copy.open()
+            stack.callback(copy.close)
         run.go([_for_format(job, arguments) for job in jobs], tick)
+        if copy:
+            run.errors += map(Problem._make, copy.copy_the_rest())
+            run.warnings += map(Problem._make, copy.kept)
+    if not getattr(arguments, "out", None):
+        run.submodules = plan.inner_repositories(change.job for change in run.changes)
+        if mode is not Mode.PREVIEW and is_in_hook():
+            run.require_staged(unstaged(run.wanted, jobs))
     return run, jobs
 
 
@@ -124,7 +133,7 @@ def _for_format(job: Job, arguments: Namespace) -> Job:
 
 def _port_stdin(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> tuple[Run, Sequence[Job]]:
     job = Plan([], settings).job_for_stdin(arguments.stdin_filename)
-    raw = sys.stdin.buffer.read(MAX_BYTES + 1)
+    raw = sys.stdin.buffer.read(size_limit(job.path if job else "") + 1)
     worker = Worker(mode)
     run = Run(worker)
     content = None

@@ -6,13 +6,21 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .errors import FileError
+from .filetypes import is_notebook
 from .findings import Finding
 from .lines import Lines
 from .splice import Splice
 
 MAX_BYTES = 16 << 20
 MAX_LINES = 2_000_000
+MAX_NOTEBOOK_BYTES = 512 << 20
+"""With its outputs, which are only carried along. Its code has Python's limit."""
 _EXCERPT = 400
+
+
+def size_limit(path: str) -> int:
+    """The most bytes that a file of this name may have."""
+    return MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_BYTES
 
 
 class Line(NamedTuple):
@@ -41,10 +49,7 @@ class Document:
     """Whether the lines of `data` are the lines of the stored file."""
 
     def __init__(self, raw: bytes) -> None:
-        if len(raw) > MAX_BYTES:
-            raise FileError(f"is larger than the limit of {MAX_BYTES >> 20} MB; exclude it")
-        if len(raw) > MAX_LINES and max(raw.count(b"\n"), raw.count(b"\r")) > MAX_LINES:
-            raise FileError(f"is larger than the limit of {MAX_LINES:,} lines; exclude it")
+        self._check_size(raw)
         if raw.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
             raise FileError("is UTF-32; save it as UTF-8")
         if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -53,6 +58,12 @@ class Document:
             raise FileError("holds NUL bytes, so it is UTF-16 or not text; save it as UTF-8")
         self._mark = codecs.BOM_UTF8 if raw.startswith(codecs.BOM_UTF8) else b""
         self.data = raw[len(self._mark) :]
+
+    def _check_size(self, raw: bytes) -> None:
+        if len(raw) > MAX_BYTES:
+            raise FileError(f"is larger than the limit of {MAX_BYTES >> 20} MB; exclude it")
+        if len(raw) > MAX_LINES and max(raw.count(b"\n"), raw.count(b"\r")) > MAX_LINES:
+            raise FileError(f"is larger than the limit of {MAX_LINES:,} lines; exclude it")
 
     def check(self) -> None:
         """Raise if `data` cannot be ported. Only a file that holds a trigger word is asked."""

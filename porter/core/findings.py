@@ -81,6 +81,9 @@ class Finding(NamedTuple):
     otherwise: str = ""
     topic: str = ""
 
+    edited: tuple[tuple[int, int], ...] = ()
+    """The engine's again: the offsets that a fix which was made has changed, in the file as it was."""
+
     def needing(self, sites: Iterable[Site], otherwise: str = "") -> "Finding":
         """This finding, fixed only together with the findings that start at `sites`, where there are any.
 

@@ -41,6 +41,8 @@ class Profile(NamedTuple):
     """What the `gpus` setting may name."""
     toolkits: tuple[str, ...] = ()
     """The vendors that the `toolkits` setting may name."""
+    runtime_rule: str = ""
+    """The rule that speaks of a runtime which ported code would not find."""
     compilers: str = ""
     """The module whose `commands` gives the command lines of `--compile`."""
 

@@ -1,5 +1,6 @@
 """Runs the rules over one state of a file."""
 
+import re
 from collections.abc import Sequence
 
 from ..core.errors import FileError
@@ -18,6 +19,11 @@ class RuleError(FileError):
     def __init__(self, rule: str, cause: str) -> None:
         super().__init__(f"rule `{rule}` {cause}")
         self.rule = rule
+
+
+def described(error: BaseException) -> str:
+    """An exception in words that are the same in each run, and so with no object's address."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", f"{type(error).__name__}: {error}")
 
 
 def position(finding: Finding) -> tuple[int, int, str]:
@@ -43,7 +49,7 @@ def find(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Findi
         except (FileError, RecursionError, MemoryError):
             raise
         except Exception as error:
-            raise RuleError(rule.name, f"failed: {type(error).__name__}: {error}") from error
+            raise RuleError(rule.name, f"failed: {described(error)}") from error
         for finding in found:
             if not suppressions.hides(finding, rule):
                 (own if file.target in rule.targets else borrowed).append(_stamp(finding, rule, file))

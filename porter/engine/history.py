@@ -30,6 +30,8 @@ class History:
     ) -> None:
         self.passes: list[Splice] = []
         self.fixed: list[Finding] = []
+        self.first: list[Finding] = []
+        """The findings of the file as it was, with their edits."""
         self.dropped: set[str] = set()
         """The rules that have failed on this file."""
         self._document = document
@@ -48,7 +50,9 @@ class History:
 
     def add(self, splice: Splice, taken: list[Finding]) -> None:
         """Record one pass."""
-        self.fixed += map(self.place, taken)
+        for finding in taken:
+            edited = tuple((self._origin(start), self._origin(end)) for start, end, _ in own_edits(finding))
+            self.fixed.append(self.place(finding._replace(edited=edited)))
         self.passes.append(splice)
 
     def place(self, finding: Finding) -> Finding:
@@ -109,10 +113,10 @@ class History:
         if member is None:
             return None
         member = member._replace(needs=tuple(now.get(at, at) for at in member.needs if at in now or at[0] != file.path))
-        if options is None and member.safety is not Safety.MANUAL:
-            self._scope.shortfalls += 1
-            return member._replace(safety=Safety.MANUAL, is_left_out=True)
-        return member
+        if member.safety is Safety.MANUAL:
+            return member
+        self._scope.shortfalls += 1
+        return member if options else member._replace(safety=Safety.MANUAL, is_left_out=True)
 
     def _origin(self, offset: int) -> int:
         for splice in reversed(self.passes):
@@ -157,6 +161,21 @@ def replacements(finding: Finding, file: SourceFile, document: Document) -> tupl
         Replacement(*document.position(start), *document.position(end), text.decode(errors="replace"))
         for start, end, text in _whole_fix([finding], file)
     )
+
+
+def with_first_fixes(
+    placed: list[Finding], first: list[Finding], file: SourceFile, document: Document
+) -> list[Finding]:
+    """Findings of any pass, each with the fix that it had in `file`, the original. One that came later has none."""
+    by_start = {(finding.rule, finding.start): finding for finding in first if finding.edits}
+    by_span = {(finding.rule, finding.start, finding.end): finding for finding in first if finding.edits}
+    twins = (by_span.get((f.rule, f.start, f.end)) or by_start.get((f.rule, f.start)) for f in placed)
+    return [
+        finding._replace(replacements=replacements(twin, file, document))
+        if twin and finding.safety is not Safety.MANUAL
+        else finding
+        for finding, twin in zip(placed, twins, strict=True)
+    ]
 
 
 def _whole_fix(findings: list[Finding], file: SourceFile) -> list[Edit]:

@@ -17,7 +17,7 @@ from ..languages.readers import file_class, open_document
 from . import registry
 from .find import RuleError, find, position
 from .groups import Scope
-from .history import IN_MAGIC, History, is_wanted, replacements
+from .history import IN_MAGIC, History, is_wanted, replacements, with_first_fixes
 from .suppressions import Suppressions, skips_whole_file
 from .triggers import prefilter_for
 
@@ -28,7 +28,7 @@ class Mode(Enum):
     """What a run does with fixes."""
 
     CHECK = "check"
-    """Make none."""
+    """Make none. A run makes them in memory all the same, to tell which are automatic and what they bring out."""
     PREVIEW = "preview"
     """Make them, and place what remains in the file as it was."""
     APPLY = "apply"
@@ -69,8 +69,7 @@ def port(
     if skips_whole_file(document.data):
         return Ported()
     original = file_class(language)(document.data, path, language, options, project)
-    # A check speaks of what `porter apply` does to the whole project.
-    history = History(document, options, accept, Scope() if scope is None or mode is Mode.CHECK else scope)
+    history = History(document, options, accept, scope or Scope())
     while True:
         try:
             file, findings = _settle(original, document, history, mode, prefilter)
@@ -85,8 +84,11 @@ def port(
 
     content = document.encode(history.passes) if file.data != document.data else None
     shown = document if content is None or mode is not Mode.APPLY else open_document(content, path, language)
+    fixed = sorted(history.fixed, key=position)
     if shown.data != file.data:
         remaining = [history.place(finding) for finding in findings]
+        if options.keep_edits and shown.is_text and mode is Mode.PREVIEW:
+            fixed, remaining = (with_first_fixes(each, history.first, original, shown) for each in (fixed, remaining))
     else:
         if options.keep_edits and shown.is_text:
             findings = [f._replace(replacements=replacements(f, file, shown)) if f.edits else f for f in findings]
@@ -97,7 +99,7 @@ def port(
     original.close()
     file.close()
     needs_runtime = content is not None and options.runtime_module.encode() in content
-    return Ported(content, tuple(sorted(history.fixed, key=position)), tuple(remaining), needs_runtime)
+    return Ported(content, tuple(fixed), tuple(remaining), needs_runtime)
 
 
 def port_embedded(file: SourceFile, text: bytes, suffix: str, target: str) -> Ported:
@@ -123,6 +125,8 @@ def _settle(
         if file is original:
             document.check()
         findings = history.admitted(find(file, live, prefilter), file)
+        if file is original:
+            history.first = findings
         due = history.accepted([f for f in findings if is_due(f, options)], file) if mode is not Mode.CHECK else []
         if not due:
             return file, findings

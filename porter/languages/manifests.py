@@ -12,6 +12,8 @@ from .scripts import code_of
 Keys = tuple[str, ...]
 
 _HARMLESS = {ord("\f"): ord(" ")} | {byte: 0x100 + byte for byte in range(0x80, 0x100)}
+_MOST_LEVELS = 50
+_SIGN = r"""(?s)\"\"\"(?:\\.|[^\\])*?\"\"\"|'''.*?'''|"(?:\\.|[^"\\\n])*"?|'[^'\n]*'?|#[^\n]*|[][{}.,=\n]"""
 
 
 class Entry(NamedTuple):
@@ -41,6 +43,16 @@ def entries(data: bytes, path: str) -> list[Entry]:
         os.path.splitext(path)[1].lower(), _lines
     )
     return list(read(as_text(data)))
+
+
+def check_nesting(toml: str) -> None:
+    """Raise for TOML so deep in brackets or dotted keys that its parsers would overflow or take minutes."""
+    brackets = dots = 0
+    for sign in re.findall(_SIGN, toml):
+        brackets += (sign in "[{") - (sign in "]}")
+        dots = 0 if sign in ",=\n" else dots + (sign == ".")
+        if max(brackets, dots) > _MOST_LEVELS:
+            raise FileError(f"is nested too deeply: the limit is {_MOST_LEVELS} levels")
 
 
 def as_text(data: bytes) -> str:
@@ -102,6 +114,7 @@ def _toml(text: str) -> Iterator[Entry]:
     """tomlkit gives no offsets but prints a file as it was, so each string is swapped for a mark to look for."""
     import tomlkit
 
+    check_nesting(text)
     try:
         document = tomlkit.parse(text)
     except tomlkit.exceptions.TOMLKitError as error:

@@ -8,6 +8,7 @@ from ..core.diff import Change, changes
 from ..core.files.paths import is_inside, nearest, shown
 from ..core.findings import REMOVED
 from ..run.work import Result
+from .wording import printable
 
 _CONTEXT = 3
 
@@ -59,7 +60,6 @@ def _range(start: int, end: int) -> bytes:
 
 
 def _quoted(name: bytes) -> bytes:
-    special = re.compile(rb'[\x00-\x1f"\\]')
-    if special.search(name):
-        return b'"%b"' % special.sub(lambda match: b"\\%03o" % match[0][0], name)
+    if re.search(rb'["\\]', name) or printable(path := os.fsdecode(name)) != path:
+        return b'"%b"' % re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % match[0][0], name)
     return name + b"\t" * (b" " in name)

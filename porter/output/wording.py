@@ -4,6 +4,9 @@ import re
 
 from ..core.findings import Finding, Safety
 
+# C0 and C1, also as the stray bytes of a name, then line separators and the marks that reorder text.
+_CONTROL = r"[\x00-\x1f\x7f-\x9f\udc80-\udc9f\u2028-\u202e\u2066-\u2069]"
+
 
 def plural(count: int, noun: str, many: str = "") -> str:
     """`1 file`, `2 files`."""
@@ -31,7 +34,7 @@ def sentence(finding: Finding) -> str:
 
 def printable(text: str) -> str:
     """One line, with no control character for a terminal or a CI runner to obey."""
-    return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", _stand_in, text)
+    return text if text.isprintable() else re.sub(_CONTROL, _stand_in, text)
 
 
 def _stand_in(control: re.Match[str]) -> str:

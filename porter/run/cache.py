@@ -1,4 +1,4 @@
-"""Remembers the files that need no change, with their findings.
+"""Remembers the files that need no change, or that were only checked, with their findings.
 
 An entry is plain JSON, never code. It holds while the file's bytes, the options, Porter, Python, the rules' source and
 every answer that the project gave to a rule are the same. The cache is one file a project, which is replaced whole, so
@@ -34,7 +34,8 @@ def entry(job: Job, raw: bytes, ported: Ported, project: Project) -> str:
     """What to store about a file that did not change. `project.asked` holds the questions that its rules asked."""
     answers = [[*question, _answer(project, question)] for question in sorted(project.questions())]
     findings = [finding._replace(safety=finding.safety.value) for finding in ported.remaining]  # type: ignore[arg-type]
-    return json.dumps([_key(job.options, job.language), digest(raw), answers, findings])
+    ported_text = None if ported.content is None else ported.content.decode("latin-1")
+    return json.dumps([_key(job.options, job.language), digest(raw), answers, findings, ported_text])
 
 
 class Cache:
@@ -49,14 +50,15 @@ class Cache:
     def get(self, job: Job, raw: bytes) -> Ported | None:
         """The result of a job on these bytes, if it is known."""
         try:
-            key, content, answers, findings = json.loads(self._entries[_name(job)])
+            key, content, answers, findings, ported_text = json.loads(self._entries[_name(job)])
             if key != _key(job.options, job.language) or content != digest(raw):
                 return None
             if any(_answer(self._project, (kind, argument)) != then for kind, argument, then in answers):
                 return None
             found = (Finding(*row) for row in findings)
-            return Ported(remaining=tuple(f._replace(edits=(), needs=(), safety=Safety(f.safety)) for f in found))
-        except (KeyError, TypeError, ValueError):
+            remaining = tuple(f._replace(edits=(), needs=(), edited=(), safety=Safety(f.safety)) for f in found)
+            return Ported(None if ported_text is None else ported_text.encode("latin-1"), remaining=remaining)
+        except (AttributeError, KeyError, TypeError, ValueError):
             return None
 
     def __contains__(self, job: Job) -> bool:

@@ -1,13 +1,13 @@
 """Turns the paths of a call into one job a file."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
 from ..core.errors import UsageError
-from ..core.files.paths import is_inside, parents
+from ..core.files.paths import ROOT_MARKERS, is_inside, nearest, parents
 from ..core.files.walk import Entry, walk
 from ..core.filetypes import is_bulk_data, language_of, language_of_script
 from ..core.options import Options
@@ -69,6 +69,11 @@ class Plan:
                 settings.also_exclude_below(self._root_of(top if os.path.isdir(top) else os.path.dirname(top)))
         for top in self._tops:
             self._add_top(top)
+        self.warnings += (
+            Problem(path, f"ran the code of its plugins ({', '.join(names)}); `--no-plugins` would not")
+            for path, names in settings.loaded.items()
+            if self._is_unseen(os.path.dirname(path))
+        )
 
     def job_for_stdin(self, name: str | None) -> Job | None:
         """The job for text that stands for the file `name`, or None if that is excluded."""
@@ -80,6 +85,17 @@ class Plan:
         if settings.force_exclude and settings.excluded(path):
             return None
         return Job(path, language, settings.options_for(path), self._root_of(os.path.dirname(path)))
+
+    def inner_repositories(self, jobs: Iterable[Job]) -> list[str]:
+        """The repositories of these jobs that lie inside a given folder or inside the current repository."""
+        outer = [*self._tops, *filter(None, [nearest(os.getcwd(), ".git")])]
+        found = {nearest(root, ".git") for root in {job.root for job in jobs}}
+        return sorted(at for at in found if at and any(at != top and is_inside(at, top) for top in outer))
+
+    def _is_unseen(self, folder: str) -> bool:
+        """Whether the user may not know of a folder's settings: it lies below where they pointed Porter."""
+        given = [top if os.path.isdir(top) else os.getcwd() for top in self._tops]
+        return not any(is_inside(top, folder) for top in given) and any(is_inside(folder, top) for top in given)
 
     def _add_top(self, top: str) -> None:
         is_folder = os.path.isdir(top)
@@ -99,6 +115,8 @@ class Plan:
         for entry in walk(top, skip):
             if entry.fault:
                 self.errors.append(Problem(entry.path, entry.fault))
+            elif entry.warning:
+                self.warnings.append(Problem(entry.path, entry.warning))
             elif entry.is_link:
                 self._add_link(entry)
             elif not self._add_file(entry.path, entry.path):
@@ -141,4 +159,4 @@ class Plan:
 
 
 def _is_root(folder: str) -> bool:
-    return any(os.path.exists(os.path.join(folder, name)) for name in ("pyproject.toml", "setup.py", ".git"))
+    return any(os.path.exists(os.path.join(folder, name)) for name in ROOT_MARKERS)

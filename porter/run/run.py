@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from ..core.errors import FileError
@@ -12,6 +12,7 @@ from ..core.filetypes import is_notebook
 from ..core.findings import REMOVED, Finding, Safety
 from ..core.project import Project
 from ..engine import registry
+from ..engine.find import described
 from ..engine.passes import Mode, Ported, is_due
 from . import pool
 from .cache import Cache
@@ -41,6 +42,10 @@ class Run:
         self.warnings: list[Problem] = []
         self.unread: list[str] = []
         """The files that speak of what is ported, and that no rule reads."""
+        self.submodules: list[str] = []
+        """The other repositories in which it changes files."""
+        self.wanted: dict[str, str] = {}
+        """Each file that a project rule wants, changed or not, with that rule."""
         self.mode = worker.mode
         self._worker = worker
         self._write = write
@@ -84,7 +89,7 @@ class Run:
         try:
             if result.error:
                 raise FileError(result.error)
-            if ported.content is not None:
+            if ported.content is not None and self.mode is not Mode.CHECK:
                 if job.is_outside:
                     raise FileError("is a link that leads out of the given tree, and was left")
                 if self._write:
@@ -114,15 +119,27 @@ class Run:
                 try:
                     wanted = list(rule.check(project, job.options))
                 except Exception as error:
-                    cause = str(error) if isinstance(error, FileError) else f"{type(error).__name__}: {error}"
+                    cause = str(error) if isinstance(error, FileError) else described(error)
                     yield Result(job._replace(path=job.root), error=f"rule `{rule.name}` failed: {cause}")
                     continue
                 for path, content, message in wanted:
+                    self.wanted |= {} if content is REMOVED else {path: rule.name}
                     if (old := Project(job.root).read(path)) != content:
                         found = (_WHOLE_FILE._replace(message=message, rule=rule.name),)
                         ported = Ported(remaining=found) if self.mode is Mode.CHECK else Ported(content, found)
                         is_outside = not is_inside(os.path.realpath(path), job.root)
                         yield Result(job._replace(path=path, is_outside=is_outside), ported, old)
+
+    def require_staged(self, unstaged: Iterable[tuple[str, str]]) -> None:
+        """Report the files, each with a rule, that a commit would lack."""
+        told = {(finding.path, finding.rule) for finding in self.remaining}
+        for path, rule in unstaged:
+            if (name := shown(path, self._base), rule) not in told:
+                remedy = f"stage it with `git add -f {name}`, and commit again"
+                message = "ported code needs this, and the commit would lack it or hold an older form"
+                self.remaining.append(
+                    _WHOLE_FILE._replace(message=message, remedy=remedy, safety=Safety.MANUAL, rule=rule, path=name)
+                )
 
     def _results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
         caches = {root: Cache(root) for root in {job.root for job in jobs}} if self._worker.cached else {}

@@ -6,11 +6,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..core.errors import UsageError, unknown
+from ..core.errors import FileError, UsageError, unknown
+from ..core.files.paths import is_inside
 from ..core.files.patterns import Patterns, anchored
 from ..core.options import Options
 from ..core.profile import profile
 from ..engine import plugins, registry
+from ..languages.manifests import check_nesting
 
 KEYS: dict[str, type] = {
     "target": str,
@@ -56,17 +58,24 @@ class Settings(NamedTuple):
 class SettingsFinder:
     """Finds each folder's settings. `overrides` has the keys of the table, and holds the command line's values.
 
-    Without `plugins`, no code is loaded but Porter's own.
+    Without `plugins`, no code is loaded but Porter's own. `mirror` is a folder and a stand-in for it, which gets the
+    folder's settings and plugins whatever it holds itself.
     """
 
-    def __init__(self, overrides: Mapping[str, Any] | None = None, *, plugins: bool = True) -> None:
+    def __init__(
+        self, overrides: Mapping[str, Any] | None = None, *, plugins: bool = True, mirror: tuple[str, str] | None = None
+    ) -> None:
+        self._mirror = mirror or ("", "")
         self._overrides = dict(overrides or {})
         self._has_plugins = plugins
         places = {line: anchored(line, os.getcwd()) for line in self._overrides.get("exclude", ())}
         self._floating = [line for line, place in places.items() if not place]
         self._excludes = [Patterns(os.getcwd(), self._floating)]
-        self._excludes += [Patterns(place[0], place[1:]) for place in places.values() if place]
+        self._excludes += [Patterns(_moved(place[0], *self._mirror), place[1:]) for place in places.values() if place]
+        self._is_frozen = False
         self._found: dict[str, Settings] = {}
+        self.loaded: dict[str, list[str]] = {}
+        """Each file of settings whose plugins were loaded, with their names."""
 
     def also_exclude_below(self, folder: str) -> None:
         """Let the command line's patterns apply below a folder that is not under the current one."""
@@ -75,12 +84,17 @@ class SettingsFinder:
     def at(self, folder: str) -> Settings:
         """The settings of an absolute folder."""
         if folder not in self._found:
-            path = os.path.join(folder, "pyproject.toml")
-            table = read_table(path)
-            parent = os.path.dirname(folder)
+            real = _moved(folder, *self._mirror[::-1])
+            path = os.path.join(real, "pyproject.toml")
+            table = None if self._is_frozen else read_table(path)
+            parent = os.path.dirname(real if folder == self._mirror[1] else folder)
             is_inherited = table is None and parent != folder
             self._found[folder] = self.at(parent) if is_inherited else self._settings(table or {}, folder, path)
         return self._found[folder]
+
+    def freeze(self) -> None:
+        """Keep to the tables that have been read."""
+        self._is_frozen = True
 
     def alone(self) -> Settings:
         """The settings that the overrides give with no table."""
@@ -97,7 +111,7 @@ class SettingsFinder:
         if runtime_module != _RUNTIME:
             # Code that was ported before the runtime was vendored follows it.
             renames.setdefault(_RUNTIME, runtime_module)
-        listed = (plugins.locate(name, folder, path) for name in values.get("plugins", ()))
+        listed = (plugins.locate(name, os.path.dirname(path) or folder, path) for name in values.get("plugins", ()))
         options = Options(
             target=values.get("target", _TARGET),
             select=tuple(values.get("select", ())),
@@ -115,6 +129,7 @@ class SettingsFinder:
         _check_names(self._overrides, options, "")
         if options.plugins:
             registry.known_rules(options)
+            self.loaded |= {path: table["plugins"]} if table.get("plugins") else {}
         per_file = table.get("per-file-ignores", {})
         return Settings(
             options,
@@ -124,6 +139,10 @@ class SettingsFinder:
             tuple(values.get("run-only", ())),
             (*table.get("run-skip", ()), *self._overrides.get("run-skip", ())),
         )
+
+
+def _moved(path: str, old: str, new: str) -> str:
+    return new + path[len(old) :] if old and is_inside(path, old) else path
 
 
 def read_table(path: str) -> dict[str, Any] | None:
@@ -149,9 +168,12 @@ def parse_table(data: bytes, path: str) -> dict[str, Any] | None:
     try:
         # TOML forbids a byte order mark and a lone CR, and editors write them all the same.
         text = data.decode("utf-8-sig", "surrogateescape").replace("\r\n", "\n").replace("\r", "\n")
+        check_nesting(text)
         tool = tomllib.loads(text.replace("\f", "")).get("tool")
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path}: is not valid TOML: {error}") from error
+    except FileError as error:
+        raise UsageError(f"{path}: {error}") from error
     table = tool.get("porter") if isinstance(tool, dict) else None
     if table is not None and not isinstance(table, dict):
         raise UsageError(f"{path}: `tool.porter` must be a table")

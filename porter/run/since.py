@@ -5,8 +5,8 @@ also holds for notebooks, standard input and line endings that git converts.
 """
 
 import os
-import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from ..core.diff import changes
@@ -14,6 +14,7 @@ from ..core.document import Line
 from ..core.errors import FileError, UsageError
 from ..core.files.paths import nearest
 from ..core.files.read import read_file
+from ..core.git import Git, GitError
 from ..languages.readers import open_document
 from .plan import Job
 
@@ -28,7 +29,7 @@ class Since:
             if root is None:
                 raise UsageError(f"--since: {path} is not in a git repository")
             if root not in self._repositories:
-                self._repositories[root] = _Repository(root, _base(root, revision))
+                self._repositories[root] = _Repository(root, _base(Git(root), revision))
 
     def narrow(self, jobs: Sequence[Job]) -> list[Job]:
         """The jobs of new and changed files, each limited to its changed lines."""
@@ -67,7 +68,7 @@ class _Repository:
     """A work tree beside one commit. With no commit, every file is new."""
 
     def __init__(self, root: str, commit: str | None) -> None:
-        self._root = root
+        self._git = Git(root)
         self._commit = commit
 
     def has_changed(self, path: str) -> bool:
@@ -79,14 +80,14 @@ class _Repository:
 
     def content(self, path: str) -> bytes | None:
         blob = self.object(path)
-        return _git(self._root, "cat-file", "blob", blob) if blob else None
+        return self._git("cat-file", "blob", blob) if blob else None
 
     def _name(self, path: str) -> bytes:
-        return os.fsencode(os.path.relpath(path, self._root).replace(os.sep, "/"))
+        return os.fsencode(self._git.name(path))
 
     @cached_property
     def _objects(self) -> dict[bytes, str]:
-        listing = _git(self._root, "ls-tree", "-r", "-z", self._commit) if self._commit else b""
+        listing = self._git("ls-tree", "-r", "-z", self._commit) if self._commit else b""
         rows = (row.split(b"\t", 1) for row in listing.split(b"\0")[:-1])
         return {name: facts.split()[2].decode() for facts, name in rows}
 
@@ -96,7 +97,7 @@ class _Repository:
         if not self._commit:
             return {}
         flags = ("--name-status", "-z", "--find-renames", "--ignore-submodules", "--no-ext-diff")
-        fields = iter(_git(self._root, "diff", *flags, self._commit, "--").split(b"\0")[:-1])
+        fields = iter(self._git("diff", *flags, self._commit, "--").split(b"\0")[:-1])
         names = {}
         for status in fields:
             former = next(fields)
@@ -104,33 +105,16 @@ class _Repository:
         return names
 
 
-def _base(root: str, revision: str) -> str:
+def _base(git: Git, revision: str) -> str | None:
     """Where HEAD left the revision's line, so that what others have done there since does not count."""
-    try:
-        commit = _git(root, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}").decode()
-    except _Refusal as refusal:
-        hint = refusal.cause or "in a shallow clone, fetch it first"
-        raise UsageError(f"--since: git knows no revision `{revision}`; {hint}") from refusal
-    try:
-        return _git(root, "merge-base", commit.strip(), "HEAD").decode().strip()
-    except _Refusal:
-        return commit.strip()
-
-
-class _Refusal(UsageError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(f"--since: git failed: {cause}")
-        self.cause = cause
-
-
-def _git(root: str, *arguments: str) -> bytes:
-    try:
-        done = subprocess.run(["git", *arguments], cwd=root, stdin=subprocess.DEVNULL, capture_output=True)
-    except OSError as error:
-        raise UsageError(f"--since needs git, which cannot be run: {error.strerror}") from error
-    if done.returncode:
-        raise _Refusal(done.stderr.decode(errors="replace").strip().partition("\n")[0])
-    return done.stdout
+    commit, head = git.commit(revision), git.commit("HEAD")
+    if commit is None:
+        if head is None and revision in ("HEAD", "@", git.line("symbolic-ref", "--short", "HEAD")):
+            return None
+        raise UsageError(f"--since: git knows no revision `{revision}`; in a shallow clone, fetch it first")
+    with suppress(GitError):
+        return git.line("merge-base", commit, "HEAD")
+    return commit
 
 
 def _changed(before: list[Line], after: list[Line]) -> tuple[tuple[int, int, int], ...]:

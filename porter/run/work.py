@@ -7,7 +7,7 @@ from ..core.errors import FileError
 from ..core.files.read import read_file
 from ..core.findings import Finding
 from ..core.project import Project
-from ..engine.find import RuleError
+from ..engine.find import RuleError, described
 from ..engine.groups import Scope
 from ..engine.passes import Mode, Ported, port
 from . import cache
@@ -58,7 +58,7 @@ class Worker:
                 job.language,
                 job.options,
                 project,
-                self.mode,
+                Mode.PREVIEW if self.mode is Mode.CHECK else self.mode,
                 accept=ask,
                 faults=faults,
                 scope=self.scope,
@@ -70,9 +70,11 @@ class Worker:
         except MemoryError:
             return Result(job, error="needs more memory than there is")
         except Exception as error:
-            return Result(job, error=f"left as it was, after a fault in Porter: {type(error).__name__}: {error}")
+            return Result(job, error=f"left as it was, after a fault in Porter: {described(error)}")
         said = tuple(f"{fault}; its fixes were left out" for fault in faults)
-        if ported.content is not None:
+        if self.mode is Mode.CHECK:
+            ported = _as_checked(ported, job)
+        elif ported.content is not None:
             return Result(job, ported, raw, faults=said)
         lasts = self.cached and not faults and shortfalls == self.scope.shortfalls
         return Result(job, ported, entry=cache.entry(job, raw, ported, project) if lasts else "", faults=said)
@@ -81,3 +83,10 @@ class Worker:
         if job.root not in self._projects:
             self._projects[job.root] = Project(job.root)
         return self._projects[job.root]
+
+
+def _as_checked(ported: Ported, job: Job) -> Ported:
+    """A preview as a check tells it: nothing is fixed. What project rules read keeps its ported content."""
+    found = [*(finding._replace(topic="", edited=()) for finding in ported.fixed), *ported.remaining]
+    found.sort(key=lambda finding: (finding.cell or 0, finding.line, finding.column, -finding.end, finding.rule))
+    return Ported(None if job.language == "python" else ported.content, remaining=tuple(found))

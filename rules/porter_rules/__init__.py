@@ -25,6 +25,7 @@ PROFILE = Profile(
     reads_installed=frozenset({"cuda-dependency"}),
     optional_parts={"equivalents": ("apex", "flash_attn", "flex_attention", "xformers"), "launched.py": ()},
     retired=frozenset(f"paddle-{name}" for name in _RETIRED),
+    runtime_rule="undeclared-runtime",
     gpus=GPUS,
     toolkits=tuple(VENDORS),
     compilers=f"{__name__}.builds._compile",

@@ -120,3 +120,14 @@ def test_renames_follow_what_a_name_means(tmp_path):
 def test_a_rename_that_cannot_work_is_refused(tmp_path, row, cause):
     done = porter("check", cwd=write(tmp_path, {"pyproject.toml": f"[tool.porter.renames]\n{row}\n"}))
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_plugin_of_settings_below_the_given_folder_is_announced(toys):
+    write(toys, {"a.py": "toy_manual()\n"})
+    said = f"warning: {toys.name}/pyproject.toml: ran the code of its plugins (kinds.py)"
+    outer = write(
+        toys.parent / f"{toys.name}-outer", {f"{toys.name}/{name}": text for name, text in read(toys).items()}
+    )
+    assert said in porter("check", cwd=outer).stderr
+    for arguments in ([toys.name], ["--no-plugins"]):
+        assert "warning" not in porter("check", *arguments, cwd=outer).stderr

@@ -1,11 +1,13 @@
+import json
 import os
 import pty
+import shutil
 import subprocess
 
 import pytest
 
 from porter.core import __version__
-from tests.support.command import CUDA, PORTED, PORTER, git, porter, read, write
+from tests.support.command import CUDA, PORTED, PORTER, ROOT, git, porter, read, write
 
 MANUAL = 'import torch\n\nprint(f"{x.log_()=}")\n'
 
@@ -144,4 +146,15 @@ def test_a_file_with_nothing_to_fix_loads_no_heavy_library(tmp_path):
     imports = porter("apply", "--force-exclude", "a.py", cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "porter.engine" in loaded
-    assert not loaded & {"libcst", "rich", "torch", "multiprocessing", "pathspec", "tomlkit", "yaml", "packaging"}
+    assert not loaded & {"libcst", "rich", "torch", "multiprocessing", "tomlkit", "yaml", "packaging"}
+
+
+def test_check_counts_what_apply_does(call, tmp_path):
+    shutil.copytree(ROOT / "samples", tmp_path / "samples")
+    write(tmp_path, {"requirements.txt": "torch\n"})
+    previewed = json.loads(call("apply", "--diff", "--format", "json")[2])
+    checked = json.loads(call("check", "--format", "json")[1])["findings"]
+    assert "undeclared-runtime" in {finding["rule"] for finding in checked}
+    assert sorted(map(str, checked)) == sorted(map(str, previewed["fixed"] + previewed["findings"]))
+    assert sum(finding["fix"] == "safe" for finding in checked) == len(previewed["fixed"])
+    assert call("check") == call("check") == call("check", "--no-cache")

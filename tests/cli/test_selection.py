@@ -95,19 +95,22 @@ def test_exclude_takes_paths_as_a_shell_spells_them(call, tmp_path, monkeypatch,
     assert changed(work) == {"new/old/a.py"}
 
 
-def test_the_walk_sees_what_git_sees(tmp_path):
+def test_without_git_the_walk_sees_what_git_would(tmp_path, monkeypatch):
     git(
         "init",
         cwd=write(tmp_path, {f"{at}{name}.py": "" for at in ("", "a/", "b/", "a/b/", "a/b/c/") for name in "xy"}),
     )
     patterns = ["*", "*/", "*.py", "a", "a/", "/a", "b/", "a/*", "a/**", "**/b", "x.py", "/x.py", "a/b", "b/*", "/*"]
-    patterns += ["a/**/x.py", "**/a/**", "**/", "a/*/"]
+    patterns += ["a/**/x.py", "**/a/**", "**/", "a/*/", "[^x].py", "[!a]", "\\x.py ", "?.p[w-z]", "a**"]
     lines = [*patterns, *(f"!{pattern}" for pattern in patterns)]
     draw = random.Random(0)
     for _ in range(100):
         ignores = {f"{at}.gitignore": "\n".join(draw.sample(lines, 3)) for at in ("", "a/")}
         listed = git("ls-files", "--others", "--exclude-standard", cwd=write(tmp_path, ignores), text=True).stdout
-        assert {entry.path for entry in walk(str(tmp_path))} == {str(tmp_path / n) for n in listed.split()}, ignores
+        with monkeypatch.context() as patch:
+            patch.setenv("PATH", "")
+            found = {entry.path for entry in walk(str(tmp_path)) if not entry.warning}
+        assert found == {str(tmp_path / name) for name in listed.split()}, ignores
 
 
 def test_a_patch_for_a_folder_above_applies_at_the_root(call, tmp_path, monkeypatch):

@@ -3,7 +3,7 @@
 import os
 import stat
 
-from ..document import MAX_BYTES
+from ..document import size_limit
 from ..errors import FileError
 
 
@@ -13,7 +13,8 @@ def read_file(path: str) -> bytes:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise FileError("is not a regular file")
+        limit = size_limit(path)
         with open(path, "rb", buffering=0) as stream:
-            return stream.read() if status.st_size <= MAX_BYTES else stream.read(MAX_BYTES + 1)
+            return stream.read() if status.st_size <= limit else stream.read(limit + 1)
     except OSError as error:
         raise FileError(f"cannot be read: {error.strerror}") from error

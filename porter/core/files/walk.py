@@ -1,11 +1,12 @@
 """Walks a tree as git sees it, less environments and caches."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from .paths import parents
-from .patterns import GitIgnore, Patterns
+from ..git import Git, GitError, is_linked_work_tree
+from .paths import ROOT_MARKERS, nearest, parents
+from .patterns import GitIgnore
 
 _NEVER = frozenset(
     {
@@ -13,26 +14,48 @@ _NEVER = frozenset(
         *(".mypy_cache", ".ruff_cache", ".pytest_cache", "node_modules", "site-packages"),
     }
 )
+_ANY_FILE = "-.py"
 
 
 class Entry(NamedTuple):
-    """A file, a link, or a folder that is empty or could not be listed."""
+    """A file, a link, or a folder that is empty, could not be listed, or comes with a warning."""
 
     path: str
     is_link: bool = False
     fault: str = ""
+    warning: str = ""
+
+
+class _Sight(NamedTuple):
+    """Which entries of a folder count: those that git lists, or else those that the ignore files leave."""
+
+    git: Git | None = None
+    listed: frozenset[str] = frozenset()
+    """git's files, and the folders that lead to them."""
+    ignores: Sequence[GitIgnore] | None = ()
+    """Nearest first. None where git's list is the whole answer."""
+    refusal: str = ""
+    """Why git gave no list, in a repository."""
+
+    def shows(self, path: str, is_folder: bool) -> bool:
+        if path in self.listed:
+            return True
+        if self.ignores is None:
+            # git lists nothing of a folder that it cannot read, and that must not pass in silence.
+            is_closed = is_folder and not os.access(path, os.R_OK | os.X_OK)
+            return bool(is_closed and self.git and not _is_ignored(self.git, path))
+        verdicts = (patterns.verdict(path, is_folder) for patterns in self.ignores)
+        return not next((verdict for verdict in verdicts if verdict is not None), False)
 
 
 def walk(
     top: str, skip: Callable[[str, bool], bool] | None = None, *, gitignore: bool = True, empty_folders: bool = False
 ) -> Iterator[Entry]:
     """The entries below `top`, sorted, less those that `skip(path, is_folder)` names. Links are not followed."""
-    # A tree that was asked for by name is walked even if git ignores it.
-    any_file = os.path.join(top, "-.py")
-    inherited = [patterns for patterns in _ignores_above(top) if not patterns.verdict(any_file)] if gitignore else []
-    stack = [(top, inherited)]
+    stack = [(top, _sight_at(top) if gitignore else _Sight())]
+    warned = set()
     while stack:
-        folder, ignores = stack.pop()
+        folder, sight = stack.pop()
         try:
             with os.scandir(folder) as listing:
                 entries = {entry.name: entry for entry in listing}
@@ -43,47 +66,65 @@ def walk(
             yield Entry(folder)
         if folder != top and ("pyvenv.cfg" in entries or "conda-meta" in entries):
             continue
-        if gitignore and ".git" in entries:
-            ignores = _ignores_in(folder)
-        elif gitignore and ".gitignore" in entries:
-            ignores = _ignores_in(folder) + ignores
+        if gitignore and folder != top and ".git" in entries:
+            if is_linked_work_tree(folder):
+                yield Entry(folder, warning="skipped: it is another branch's work tree; name it to port it")
+                continue
+            sight = _sight_at(folder)
+        if gitignore and sight.ignores is not None and not {".git", ".gitignore"}.isdisjoint(entries):
+            sight = sight._replace(ignores=[*_ignores_in(folder), *sight.ignores])
         below = []
         for name, entry in sorted(entries.items()):
             is_folder = entry.is_dir(follow_symlinks=False)
-            if name in _NEVER or _is_ignored(ignores, entry.path, is_folder) or (skip and skip(entry.path, is_folder)):
+            if name in _NEVER:
                 continue
-            if is_folder:
-                below.append((entry.path, ignores))
+            if not sight.shows(entry.path, is_folder):
+                if sight.git and sight.refusal and sight.git.root not in warned:
+                    warned.add(sight.git.root)
+                    said = f"what .gitignore matches is skipped even if git tracks it, since {sight.refusal}"
+                    yield Entry(sight.git.root, warning=said)
+            elif skip and skip(entry.path, is_folder):
+                continue
+            elif is_folder:
+                below.append((entry.path, sight))
             else:
                 yield Entry(entry.path, entry.is_symlink())
         stack += reversed(below)
 
 
-def _is_ignored(ignores: list[Patterns], path: str, is_folder: bool) -> bool:
-    for patterns in ignores:
-        verdict = patterns.verdict(path, is_folder)
-        if verdict is not None:
-            return verdict
-    return False
+def _sight_at(top: str) -> _Sight:
+    """A tree that was asked for by name is walked even if git ignores it."""
+    root, any_file = nearest(top, ".git"), os.path.join(top, _ANY_FILE)
+    sight = _Sight(Git(root) if root else None)
+    if git := sight.git:
+        try:
+            files = git.paths("ls-files", "--cached", "--others", "--exclude-standard", "--", git.name(top))
+            folders = {above for folder in set(map(os.path.dirname, files)) for above in parents(folder)}
+            sight = sight._replace(listed=frozenset(folders.union(files)))
+            if top == root or not _is_ignored(git, any_file):
+                return sight._replace(ignores=None)
+        except GitError as error:
+            sight = sight._replace(refusal=str(error))
+    return sight._replace(ignores=[each for each in _ignores_above(top, root) if not each.verdict(any_file)])
 
 
-def _ignores_in(folder: str) -> list[Patterns]:
-    found: list[Patterns] = []
+def _is_ignored(git: Git, path: str) -> bool:
+    return git.holds("check-ignore", "--quiet", "--no-index", "--", f"./{git.name(path)}")
+
+
+def _ignores_in(folder: str) -> list[GitIgnore]:
+    found = []
     for name in (".gitignore", ".git/info/exclude"):
         try:
             with open(os.path.join(folder, name), encoding="utf-8-sig", errors="surrogateescape") as stream:
-                lines = [line for line in stream.read().splitlines() if line.strip() and not line.startswith("#")]
+                found.append(GitIgnore(folder, stream.read().splitlines()))
         except OSError:
             continue
-        found.append(GitIgnore(folder, lines))
     return found
 
 
-def _ignores_above(top: str) -> list[Patterns]:
+def _ignores_above(top: str, repository: str | None) -> list[GitIgnore]:
     """Nearest first, up to the repository's root. Outside a repository, up to the project's."""
+    last = repository or nearest(top, *ROOT_MARKERS) or nearest(top, ".gitignore") or top
     chain = list(parents(top))
-    for marker in (".git", "pyproject.toml", "setup.py", ".gitignore"):
-        for depth, folder in enumerate(chain):
-            if os.path.exists(os.path.join(folder, marker)):
-                return [patterns for above in chain[1 : depth + 1] for patterns in _ignores_in(above)]
-    return []
+    return [patterns for above in chain[1 : chain.index(last) + 1] for patterns in _ignores_in(above)]

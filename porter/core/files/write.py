@@ -30,6 +30,12 @@ def replace_file(path: str, old: bytes | None, new: bytes) -> None:
         raise FileError(f"cannot be written, and is as it was: {error.strerror}") from error
 
 
+def spare_of(path: str) -> str:
+    """Where a file's next content is written. The name is fixed, so the next run removes what a killed one left."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, f".porter-{zlib.crc32(os.fsencode(name)):08x}.tmp")
+
+
 def _remove(path: str, old: bytes | None) -> None:
     if os.path.exists(path) and _is_still(path, old, b""):
         os.unlink(path)
@@ -52,9 +58,7 @@ def _replace(path: str, old: bytes | None, new: bytes) -> None:
     # root may write anything, so the mode is asked too.
     if status and not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
         raise FileError("is read-only, and was left")
-    # The name is fixed, so the next run removes what a killed one left.
-    folder, name = os.path.split(path)
-    spare = os.path.join(folder, f".porter-{zlib.crc32(os.fsencode(name)):08x}.tmp")
+    spare = spare_of(path)
     with suppress(FileNotFoundError):
         os.unlink(spare)
     try:

@@ -2,14 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
-from ...core.document import Document, Guest, Line, locate_in
+from ...core.document import MAX_NOTEBOOK_BYTES, Document, Guest, Line, locate_in
 from ...core.errors import FileError
 from ...core.findings import Finding
 from ...core.lines import Lines
 from ...core.splice import Splice
+from ..python.parse import MAX_BYTES
 from . import magics, storage
 
 # Rules see each cell below a comment line. The same edits are replayed on a twin of that text, which has the magics
@@ -42,9 +43,13 @@ class NotebookDocument(Document):
         except UnicodeError as error:
             line = self.data.count(b"\n", 0, getattr(error, "start", 0)) + 1
             raise FileError(f"line {line}: is not valid UTF-8, which a notebook must be") from error
-        self._all = [_read(self._text, cell) for cell in storage.code_cells(self._text)]
+        stored = storage.code_cells(self._text)
+        if sum(len(cell.source) for cell in stored) > MAX_BYTES:
+            raise FileError(f"its code is larger than the limit of {MAX_BYTES >> 20} MB for Python source; exclude it")
+        self._all = [_read(self._text, cell) for cell in stored]
         self._cells = [cell for cell in self._all if cell.masked.python is not None]
         self._starts: list[int] = []
+        self._known_lines = [(0, 1)]
         data, twin = bytearray(), bytearray()
         for cell in self._cells:
             opening = magics.BLOCK + b"\n" if cell.masked.is_indented else b""
@@ -52,6 +57,10 @@ class NotebookDocument(Document):
             data += opening + _JOINT + (cell.masked.python or b"") + cell.ending
             twin += _TWIN_FILL * len(opening) + _TWIN_JOINT + cell.source + cell.ending
         self.data, self._twin = bytes(data), bytes(twin)
+
+    def _check_size(self, raw: bytes) -> None:
+        if len(raw) > MAX_NOTEBOOK_BYTES:
+            raise FileError(f"is larger than the limit of {MAX_NOTEBOOK_BYTES >> 20} MB; clear its outputs")
 
     def check(self) -> None:
         """Each cell in `data` has been parsed already."""
@@ -104,13 +113,17 @@ class NotebookDocument(Document):
         start, end = (min(max(offset + shift, 0), len(cell.source)) for offset in (finding.start, finding.end))
         stored = cell.strings[bisect_right(cell.strings, start, key=lambda string: string[0]) - 1][1]
         return locate_in(cell.source, cell.lines, finding, start, end)._replace(
-            cell=cell.stored.number, stored_line=self._stored_lines.number(stored)
+            cell=cell.stored.number, stored_line=self._stored_line(stored)
         )
 
-    @cached_property
-    def _stored_lines(self) -> Lines:
-        """One byte a character, since offsets in the JSON text count characters."""
-        return Lines(self._text.encode("ascii", "replace"))
+    def _stored_line(self, offset: int) -> int:
+        """Counted on from the nearest offset that was asked for, since outputs can hold millions of lines."""
+        index = bisect_right(self._known_lines, offset, key=lambda known: known[0])
+        start, line = self._known_lines[index - 1]
+        count = self._text.count
+        line += count("\n", start, offset) + count("\r", start, offset) - count("\r\n", start, offset)
+        self._known_lines.insert(index, (offset, line))
+        return line
 
 
 def _read(text: str, cell: storage.Cell) -> _Cell:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from ...core.files.paths import shown
 from ...core.rules import Rule
 from ...run.run import Run
-from ..wording import sentence
+from ..wording import printable, sentence
+from ._checkout import top_of
 
 _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = {**_IN_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
@@ -18,6 +19,7 @@ def render(run: Run, rules: Mapping[str, Rule]) -> str:
 
 
 def _commands(run: Run) -> Iterator[str]:
+    top = top_of(run)
     for finding in run.remaining:
         place = {"line": finding.stored_line or finding.line}
         if finding.cell is None:
@@ -25,15 +27,13 @@ def _commands(run: Run) -> Iterator[str]:
             # GitHub refuses columns on an annotation of several lines.
             if finding.end_line == finding.line:
                 place |= {"col": finding.column, "endColumn": finding.end_column}
-        yield _command("error", finding.path, place, f"Porter ({finding.rule})", sentence(finding))
+        yield _command("error", top, finding.path, place, f"Porter ({finding.rule})", sentence(finding))
     for level, problems in (("warning", run.warnings), ("error", run.errors)):
         for path, cause in problems:
-            yield _command(level, path, {}, "Porter", cause)
+            yield _command(level, top, path, {}, "Porter", cause)
 
 
-def _command(level: str, path: str, place: Mapping[str, int], title: str, message: str) -> str:
-    # GitHub reads a path from the top of the checkout, wherever the step runs.
-    top = os.path.realpath(os.environ.get("GITHUB_WORKSPACE") or os.getcwd())
+def _command(level: str, top: str, path: str, place: Mapping[str, int], title: str, message: str) -> str:
     properties = {**({"file": shown(os.path.abspath(path), top)} if path else {}), **place, "title": title}
     listed = ",".join(f"{key}={str(value).translate(_IN_PROPERTY)}" for key, value in properties.items())
-    return f"::{level} {listed}::{message.translate(_IN_MESSAGE)}\n"
+    return printable(f"::{level} {listed}::{message.translate(_IN_MESSAGE)}") + "\n"

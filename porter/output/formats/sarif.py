@@ -13,6 +13,7 @@ from ...core.findings import Finding, Replacement, Safety
 from ...core.rules import Rule
 from ...run.run import Run
 from ..wording import sentence
+from ._checkout import top_of
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _BASE = "SRCROOT"
@@ -21,11 +22,12 @@ _BASE = "SRCROOT"
 def render(run: Run, rules: Mapping[str, Rule]) -> str:
     """The run as one SARIF log."""
     names = sorted({finding.rule for finding in run.remaining})
+    top = top_of(run)
     notifications = [
         {
             "level": level,
             "message": _message(cause),
-            "locations": [{"physicalLocation": {"artifactLocation": _artifact(path)}}] if path else [],
+            "locations": [{"physicalLocation": {"artifactLocation": _artifact(path, top)}}] if path else [],
         }
         for level, problems in (("warning", run.warnings), ("error", run.errors))
         for path, cause in problems
@@ -33,10 +35,10 @@ def render(run: Run, rules: Mapping[str, Rule]) -> str:
     record = {
         "tool": {"driver": {"name": "Porter", "version": __version__, "rules": [_rule(rules[n]) for n in names]}},
         "invocations": [{"executionSuccessful": not run.errors, "toolExecutionNotifications": notifications}],
-        "originalUriBaseIds": {_BASE: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
+        "originalUriBaseIds": {_BASE: {"uri": Path(top).as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
         "newlineSequences": ["\r\n", "\n", "\r"],
-        "results": [_result(finding, names.index(finding.rule)) for finding in run.remaining],
+        "results": [_result(finding, names.index(finding.rule), top) for finding in run.remaining],
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [record]}, indent=2) + "\n"
 
@@ -51,8 +53,8 @@ def _rule(rule: Rule) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, rule_index: int) -> dict[str, Any]:
-    artifact = _artifact(finding.path)
+def _result(finding: Finding, rule_index: int, top: str) -> dict[str, Any]:
+    artifact = _artifact(finding.path, top)
     region = _region(finding) if finding.cell is None else {"startLine": finding.stored_line}
     result = {
         "ruleId": finding.rule,
@@ -74,8 +76,8 @@ def _region(span: Finding | Replacement) -> dict[str, int]:
     return {"startLine": span.line, "startColumn": span.column, "endLine": span.end_line, "endColumn": span.end_column}
 
 
-def _artifact(path: str) -> dict[str, str]:
-    path = shown(os.path.abspath(path), os.getcwd())
+def _artifact(path: str, top: str) -> dict[str, str]:
+    path = shown(os.path.abspath(path), top)
     if os.path.isabs(path):
         return {"uri": Path(path).as_uri()}
     return {"uri": quote(os.fsencode(path)), "uriBaseId": _BASE}
