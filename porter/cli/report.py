@@ -54,7 +54,7 @@ def report(arguments: Namespace) -> int:
         list(trials.values()),
         trials.get(jobs[0].options.target if jobs else "") or trials[targets[0]],
         registry.rules_of_all(job.options for job in jobs),
-        [(shown(path, base), cause) for path, cause in errors],
+        plan.errors,
         arguments.since,
     )
     content = render(found).encode(errors="replace")

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from ...core.files.paths import shown
 from ...core.findings import Finding, Safety
 from ...core.rules import Rule
-from ...run.plan import Job
+from ...run.plan import Job, Problem
 from ...run.run import Run
 
 KINDS = {"automatic": "Automatic", "review": "Needs review", "blocker": "Blocks"}
@@ -58,6 +59,10 @@ class Report(NamedTuple):
     first: Trial
     """The target that the project has set, or else the first that was asked for."""
     rules: Mapping[str, Rule]
-    errors: Sequence[tuple[str, str]]
-    """Each path that could not be ported for some target, with the cause."""
+    unreached: Sequence[Problem]
+    """What stood in the way of every target, before any ran."""
     since: str | None
+
+    def errors_of(self, trial: Trial) -> list[tuple[str, str]]:
+        """Each path that was not wholly ported for a target, with the cause."""
+        return sorted({(shown(path, self.base), cause) for path, cause in (*self.unreached, *trial.run.errors)})

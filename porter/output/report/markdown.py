@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from ...core import __version__
 from ...core.findings import Finding
 from ..wording import place, plural, printable
-from .data import KINDS, Report, grouped, kind_of, tally
+from .data import KINDS, Report, Trial, grouped, kind_of, tally
 
 _ROWS = 15
 _LONGEST = 300
@@ -25,36 +25,49 @@ def _blocks(report: Report) -> Iterator[str]:
     scope = f", on the lines changed since {_code(report.since)}" if report.since else ""
     yield f"## Porter report: {_text(report.title)}"
     yield f"A dry run of Porter {__version__} on {plural(first.run.files, 'file')}{scope}."
+    yield from _causes(first, "blocker", f"What will stop the program on {_code(first.target)}")
     most = max(len(trial.findings) for trial in report.trials)
     rows = [
         (_code(trial.target), *_counts(trial.findings), f"{trial.files:,}", _bar(tally(trial.findings), most))
         for trial in report.trials
     ]
+    yield "### By target"
     yield _table(("Target", *KINDS.values(), "Files", ""), rows)
     yield (
         f"{_MARKS[0]} `porter apply` fixes these. {_MARKS[1]} These have an unsafe fix, or must be ported by hand. "
         f"{_MARKS[2]} These cannot work on the target until they are rewritten."
     )
-    if report.errors:
-        yield f"### {plural(len(report.errors), 'file')} could not be ported"
-        yield _list([f"{_code(path)}: {_prose(cause)}" for path, cause in report.errors])
-    findings = first.findings
-    if not findings:
-        return
-    yield f"### Target {_code(first.target)}"
-    by_rule = grouped(findings, lambda finding: finding.rule)
-    by_folder = grouped(findings, lambda finding: posixpath.dirname(finding.path) or ".")
-    for head, groups in (("Rule", by_rule), ("Folder", by_folder)):
-        rows = [(_code(name), *_counts(members)) for name, members in groups[:_ROWS]]
-        if rest := [finding for _, members in groups[_ROWS:] for finding in members]:
-            rows.append((f"{len(groups) - _ROWS:,} more", *_counts(rest)))
-        yield _table((head, *KINDS.values()), rows)
-    for kind, head in (("blocker", "What blocks"), ("review", "What needs review")):
-        causes = grouped((finding for finding in findings if kind_of(finding) == kind), lambda finding: finding.message)
-        if causes:
-            yield f"<details{' open' * (kind == 'blocker')}><summary>{head}</summary>"
-            yield _list([_cause(members) for _, members in causes])
-            yield "</details>"
+    if findings := first.findings:
+        yield f"### Target {_code(first.target)}"
+        by_rule = grouped(findings, lambda finding: finding.rule)
+        by_folder = grouped(findings, lambda finding: posixpath.dirname(finding.path) or ".")
+        for head, groups in (("Rule", by_rule), ("Folder", by_folder)):
+            rows = [(_code(name), *_counts(members)) for name, members in groups[:_ROWS]]
+            if rest := [finding for _, members in groups[_ROWS:] for finding in members]:
+                rows.append((f"{len(groups) - _ROWS:,} more", *_counts(rest)))
+            yield _table((head, *KINDS.values()), rows)
+    yield from _causes(first, "review", "What needs review")
+    yield from _errors(report)
+
+
+def _causes(trial: Trial, kind: str, head: str) -> Iterator[str]:
+    if causes := grouped((each for each in trial.findings if kind_of(each) == kind), lambda each: each.message):
+        listed = _list([_cause(members) for _, members in causes])
+        is_folded = kind != "blocker"
+        yield from (
+            (f"<details><summary>{head}</summary>", listed, "</details>") if is_folded else (f"### {head}", listed)
+        )
+
+
+def _errors(report: Report) -> Iterator[str]:
+    targets: dict[tuple[str, str], list[str]] = {}
+    for trial in report.trials:
+        for error in report.errors_of(trial):
+            targets.setdefault(error, []).append(_code(trial.target))
+    if targets:
+        yield f"### {plural(len({path for path, _ in targets}), 'file')} could not be wholly ported"
+        scopes = {error: f" ({', '.join(some)})" * (len(some) < len(report.trials)) for error, some in targets.items()}
+        yield _list([f"{_code(path)}{scope}: {_prose(cause)}" for (path, cause), scope in sorted(scopes.items())])
 
 
 def _cause(findings: Sequence[Finding]) -> str:

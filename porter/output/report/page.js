@@ -1,11 +1,11 @@
 "use strict";
 
 const KINDS = ["automatic", "review", "blocker"];
+const CAUSES_AT_FIRST = 4;
 const GROUPS_AT_FIRST = 8;
 const FILES_A_PAGE = 50;
 const LINES_A_PAGE = 300;
 const MOST_WORDS = 200;
-const CONTEXT = 2;
 const MARKS = {
   " ": [" ", ""],
   "-": ["-", "removed"],
@@ -16,7 +16,7 @@ const MARKS = {
 
 const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const notes = data.notes.map(([kind, badge, rule, message, remedy]) => ({ kind, badge, rule, message, remedy }));
+const notes = data.notes.map(([kind, badge, rule, message, remedy, isMade]) => ({ kind, badge, rule, message, remedy, isMade }));
 const UNFILTERED = { kind: "", rule: "", folder: "", search: "" };
 const state = { target: data.first, ...UNFILTERED };
 
@@ -28,8 +28,10 @@ function element(tag, className, ...children) {
   return node;
 }
 
-function button(className, onClick, ...children) {
+// `key` names the button from one drawing of the page to the next, so that it keeps the focus.
+function button(key, className, onClick, ...children) {
   const node = element("button", className, ...children);
+  node.dataset.key = key;
   node.addEventListener("click", onClick);
   return node;
 }
@@ -50,16 +52,38 @@ function groupBy(items, keyOf) {
   return groups;
 }
 
+function focus(node) {
+  if (node.tabIndex < 0) node.tabIndex = -1;
+  node.focus({ preventScroll: true });
+}
+
+// Draws the page anew. What had the focus, or else its nearest kin, has it again, at the same height in the window.
+function redraw() {
+  const old = document.activeElement;
+  const top = old.getBoundingClientRect().top;
+  const panel = old.closest("#groups > *, #lead, #files");
+  show();
+  if (old === document.body) return;
+  const buttons = old.isConnected ? [old] : [...panel.querySelectorAll("[data-key]")];
+  const same = buttons.find((node) => node.dataset.key === old.dataset.key);
+  const now = same ?? panel.querySelector(".group, .cause, summary") ?? buttons[0] ?? byId("shown");
+  focus(now);
+  if (same) scrollBy(0, now.getBoundingClientRect().top - top);
+  else now.scrollIntoView({ block: "nearest" });
+}
+
 // Fills `parent` a page at a time, with a button for the next.
 function paged(parent, items, render, first, later = first) {
   const show = (start, end) => {
     for (const item of items.slice(start, end)) parent.append(render(item));
     if (end >= items.length) return;
     const next = () => {
-      more.remove();
       show(end, end + later);
+      const added = more.nextElementSibling;
+      focus(added.querySelector("summary") ?? added);
+      more.remove();
     };
-    const more = button("more link", next, `Show more (${number(items.length - end)} left)`);
+    const more = button("more", "more link", next, `Show more (${number(items.length - end)} left)`);
     parent.append(more);
   };
   parent.replaceChildren();
@@ -68,27 +92,33 @@ function paged(parent, items, render, first, later = first) {
 
 // Filters
 
+// Files with a blocker come first. A null among a file's rows stands for lines that are left out.
 function findingsOf(target) {
-  target.findings ??= target.files.flatMap((file) =>
-    file[1].flatMap((index) => {
-      const hunk = data.hunks[index];
-      return hunk[1].map(([row, note]) => ({ file, path: file[0], hunk, row, note: notes[note] }));
-    }),
-  );
-  return target.findings;
+  if (target.findings) return target.findings;
+  const files = target.files.map(([path, index]) => {
+    const [rows, placed, shared] = data.excerpts[index];
+    const file = { path, rows: rows.map((row) => (row === null ? null : data.rows[row])), shared };
+    return placed.map(([note, below, site, spans]) => ({ file, path, note: notes[note], below, site, spans }));
+  });
+  const blocks = (findings) => findings.some(({ note }) => note.kind === "blocker");
+  return (target.findings = files.sort((a, b) => blocks(b) - blocks(a)).flat());
 }
 
-// A finding stands below the last row of its change. This is the first.
-function firstRow({ hunk: [rows], row }) {
-  if (rows[row][0] === ">") return row - 1;
-  while (row > 0 && "-+".includes(rows[row][0]) && "-+".includes(rows[row - 1][0])) row--;
-  return row;
+// Text as the page shows it, and so without the backticks that mark code.
+const plain = (text) => text.replaceAll("`", "").toLowerCase();
+const spansOf = ({ file, note, spans }) => (note.isMade ? [...spans, ...file.shared] : spans);
+
+function textOf({ file, note }, spans) {
+  const code = spans.flatMap(([start, end]) => file.rows.slice(start, end).map((row) => row?.[3]));
+  return plain([file.path, note.badge, note.rule, note.message, note.remedy, ...code].join("\n"));
 }
 
-function searchable(finding) {
-  const { path, hunk, row, note } = finding;
-  const code = () => hunk[0].slice(firstRow(finding), row + 1).map((line) => line[3]);
-  return (finding.text ??= [path, note.rule, note.message, note.remedy, ...code()].join("\n").toLowerCase());
+// Every word must be there. The lines around a site are searched only if no site itself has them all.
+function searched(findings) {
+  const words = plain(state.search).split(/\s+/);
+  const has = (text) => words.every((word) => text.includes(word));
+  const found = findings.filter((finding) => has((finding.text ??= textOf(finding, [finding.site]))));
+  return found.length ? found : findings.filter((finding) => has(textOf(finding, spansOf(finding))));
 }
 
 // A folder that ends in "*" stands for its own files, without those of its subfolders.
@@ -96,26 +126,66 @@ const TESTS = {
   kind: (finding) => finding.note.kind === state.kind,
   rule: (finding) => finding.note.rule === state.rule,
   folder: ({ path }) => path.startsWith(state.folder) || `${folderOf(path)}*` === state.folder,
-  search: (finding) => searchable(finding).includes(state.search.toLowerCase()),
 };
 
 function filtered(except) {
   const tests = Object.keys(TESTS).filter((name) => state[name] && name !== except);
-  return findingsOf(data.targets[state.target]).filter((finding) => tests.every((name) => TESTS[name](finding)));
+  const all = findingsOf(data.targets[state.target]);
+  return (state.search ? searched(all) : all).filter((finding) => tests.every((name) => TESTS[name](finding)));
 }
 
-function change(values) {
+// Each choice is one step of the browser's history, and so is all that is typed between two choices.
+function change(values, isTyped = false) {
+  if (Object.entries(values).every(([name, value]) => state[name] === value)) return;
   Object.assign(state, values);
   const set = Object.entries(state).filter(([name, value]) => value && (name !== "target" || value !== data.first));
-  show();
   try {
-    history.replaceState(null, "", `#${new URLSearchParams(set)}`);
+    history[isTyped && history.state?.isTyped ? "replaceState" : "pushState"]({ isTyped }, "", `#${new URLSearchParams(set)}`);
   } catch {
     // A viewer that sandboxes the page keeps the address to itself.
   }
+  redraw();
 }
 
 const toggle = (name, value) => change({ [name]: state[name] === value ? "" : value });
+
+function goTo(node) {
+  focus(node);
+  node.scrollIntoView();
+}
+
+// What will stop the program, and what was not ported
+
+function showLead(all) {
+  const blockers = all.filter(({ note }) => note.kind === "blocker");
+  const causes = [...groupBy(blockers, ({ note }) => note.rule)].sort((a, b) => b[1].length - a[1].length);
+  const render = ([rule, findings]) => {
+    const [{ note }] = [...groupBy(findings, (finding) => finding.note).values()].sort((a, b) => b.length - a.length)[0];
+    const others = new Set(findings.map((finding) => finding.note.message)).size - 1;
+    const open = () => {
+      change({ ...UNFILTERED, kind: "blocker", rule });
+      goTo(byId("shown"));
+    };
+    const more = others ? `, and ${number(others)} more like it` : "";
+    const text = element("span", "", ...prose(note.message), more, element("span", "muted", ...prose(note.remedy)));
+    return button(rule, "cause", open, element("span", "count", number(findings.length)), text);
+  };
+  const verdict = blockers.length
+    ? `${plural(blockers.length, "finding")} will stop the program or leave it on the CPU`
+    : "Nothing that Porter found will stop the program";
+  byId("lead").className = `panel ${blockers.length ? "blocker" : "automatic"}`;
+  byId("verdict").replaceChildren(...prose(`${verdict}, with \`--target ${state.target}\``));
+  paged(byId("causes"), causes, render, CAUSES_AT_FIRST, 100);
+}
+
+function showErrors(errors) {
+  const [head, list] = byId("errors").children;
+  const files = plural(new Set(errors.map(([path]) => path)).size, "file");
+  head.textContent = `${files} could not be wholly ported for ${state.target}`;
+  byId("to-errors").textContent = `${head.textContent}, and the counts leave that work out`;
+  byId("errors").hidden = byId("to-errors").hidden = !errors.length;
+  list.replaceChildren(...errors.map(([path, cause]) => element("li", "", element("code", "", path), `: ${cause}`)));
+}
 
 // Counts by rule and by folder
 
@@ -130,7 +200,7 @@ function showGroups(parent, name, groups, labelOf) {
       part.title = `${KINDS[index]}: ${number(count)}`;
     });
     const label = element("span", "", labelOf(key));
-    const row = button("group", () => toggle(name, key), label, bar, element("span", "count", number(findings.length)));
+    const row = button(key, "group", () => toggle(name, key), label, bar, element("span", "count", number(findings.length)));
     row.dataset[name] = label.title = key;
     row.setAttribute("aria-pressed", state[name] === key);
     return row;
@@ -146,7 +216,7 @@ function showFolders(findings) {
   const labelOf = (key) => (key.endsWith("*") ? "(files here)" : key.slice(common.length));
   showGroups(byId("by-folder"), "folder", groupBy(findings, keyOf), labelOf);
   const parts = common.match(/[^/]*\//g) ?? [];
-  const crumb = (text, folder) => (state.folder ? button("link", () => change({ folder }), text) : text);
+  const crumb = (text, folder) => (state.folder ? button(`up ${folder}`, "link", () => change({ folder }), text) : text);
   const crumbs = parts.map((part, index) => crumb(part, parts.slice(0, index + 1).join("")));
   byId("crumbs").replaceChildren(...(state.folder ? [crumb("all", ""), " › "] : []), ...crumbs);
 }
@@ -189,7 +259,7 @@ function marked(line, other, isOld) {
   return runs.map(({ isKept, text }, index) => (isKept && !joinsChanges(text, index) ? text : element("mark", "", text)));
 }
 
-function lineView(rows, index) {
+function lineView(rows, index, kind = "") {
   const [mark, , lineNumber, text] = rows[index];
   const [sign, className, toOtherForm] = MARKS[mark];
   const other = toOtherForm && rows[index + toOtherForm];
@@ -197,65 +267,66 @@ function lineView(rows, index) {
   // The numbers are those of the file as it is, so an added line has none.
   const label = sign === "+" ? "" : `${lineNumber}`;
   const cells = [element("span", "", label), element("span", "", sign), element("span", "source", ...source)];
-  return element("div", `line ${className}`, ...cells);
+  return element("div", `line ${className} ${kind}`, ...cells);
 }
 
-function noteView(note, count) {
+function noteView({ path, below, note }, count) {
   const badge = element("span", "badge", count > 1 ? `${note.badge} ×${count}` : note.badge);
-  const rule = button("link", () => {
-    change({ rule: note.rule });
-    byId("groups").scrollIntoView({ block: "center" });
-  }, note.rule);
+  const rule = button(`${path} ${below} ${note.message}`, "link", () => toggle("rule", note.rule), note.rule);
   const remedy = note.remedy ? [element("p", "muted", ...prose(note.remedy))] : [];
-  return element("div", `note ${note.kind}`, badge, rule, ...prose(note.message), ...remedy);
+  return element("div", `note ${note.kind}`, badge, " ", rule, " ", ...prose(note.message), ...remedy);
 }
 
 // What a file shows, as functions that each make one row when its turn comes.
-function rowsOf(file, findings) {
-  const byHunk = groupBy(findings, (finding) => finding.hunk);
-  const isWhole = findings.length === file[1].reduce((sum, index) => sum + data.hunks[index][1].length, 0);
+function rowsOf({ rows, shared }, findings) {
+  const isShown = rows.map(() => false);
+  const kinds = rows.map(() => "");
+  const spans = [...findings.flatMap(({ spans }) => spans), ...(findings.some(({ note }) => note.isMade) ? shared : [])];
+  for (const span of spans) isShown.fill(true, ...span);
+  for (const { note, site } of findings) if (!note.isMade) kinds.fill(note.kind, ...site);
+  const byRow = groupBy(findings, (finding) => finding.below);
   const makers = [];
-  for (const hunk of file[1].map((index) => data.hunks[index])) {
-    const own = byHunk.get(hunk) ?? [];
-    const byRow = groupBy(own, (finding) => finding.row);
-    const isShown = hunk[0].map(() => isWhole);
-    for (const finding of own) isShown.fill(true, Math.max(firstRow(finding) - CONTEXT, 0), finding.row + CONTEXT + 1);
-    hunk[0].forEach(([, cell], index) => {
-      if (!isShown[index]) return;
-      const follows = isShown[index - 1];
-      if (!follows && (cell || makers.length)) makers.push(() => element("div", "gap", cell ? `cell ${cell}` : ""));
-      makers.push(() => lineView(hunk[0], index));
-      for (const [note, alike] of groupBy(byRow.get(index) ?? [], (finding) => finding.note)) {
-        makers.push(() => noteView(note, alike.length));
-      }
-    });
-  }
+  rows.forEach((row, index) => {
+    if (!row || !isShown[index]) return;
+    const [cell, follows] = [row[1], rows[index - 1] && isShown[index - 1]];
+    if (!follows && (cell || makers.length)) makers.push(() => element("div", "gap", cell ? `cell ${cell}` : ""));
+    makers.push(() => lineView(rows, index, kinds[index]));
+    for (const alike of groupBy(byRow.get(index) ?? [], (finding) => finding.note).values()) {
+      makers.push(() => noteView(alike[0], alike.length));
+    }
+  });
   return makers;
 }
 
 function showFiles(findings) {
+  // The file with the focus is drawn, however far down it has come to lie.
+  const held = document.activeElement.closest(".file")?.file;
+  const heldRows = document.activeElement.closest(".diff")?.children.length ?? 0;
   let room = LINES_A_PAGE;
   const render = ([file, own]) => {
-    const folder = folderOf(file[0]);
-    const path = element("span", "path", element("span", "muted", folder), element("b", "", file[0].slice(folder.length)));
+    const folder = folderOf(file.path);
+    const path = element("span", "path", element("span", "muted", folder), element("b", "", file.path.slice(folder.length)));
     const counts = tally(own).flatMap((n, index) => (n ? element("span", `count key ${KINDS[index]}`, number(n)) : []));
     const view = element("details", "file", element("summary", "", path, ...counts));
+    view.file = file;
+    view.firstChild.dataset.key = file.path;
     const fill = () => {
       if (view.children.length > 1) return;
       const makers = rowsOf(file, own);
       room -= makers.length;
-      paged(view.appendChild(element("div", "diff")), makers, (make) => make(), LINES_A_PAGE);
+      const first = Math.max(LINES_A_PAGE, file === held ? heldRows : 0);
+      paged(view.appendChild(element("div", "diff")), makers, (make) => make(), first, LINES_A_PAGE);
     };
     view.addEventListener("toggle", fill);
-    const isGenerated = file[1].every((index) => data.hunks[index][0].every(([mark]) => mark === "+"));
-    view.open = room > 0 && !isGenerated;
+    const isGenerated = file.rows.every((row) => row?.[0] === "+");
+    view.open = (room > 0 && !isGenerated) || (file === held && heldRows > 0);
     if (view.open) fill();
     return view;
   };
   const files = [...groupBy(findings, (finding) => finding.file)];
   const summary = `${plural(findings.length, "finding")} in ${plural(files.length, "file")}`;
   byId("shown").textContent = findings.length ? summary : "No findings";
-  paged(byId("files"), files, render, FILES_A_PAGE);
+  paged(byId("files"), files, render, Math.max(FILES_A_PAGE, files.findIndex(([file]) => file === held) + 1), FILES_A_PAGE);
 }
 
 // The whole page
@@ -273,20 +344,22 @@ function show() {
   byId("rule").replaceChildren(new Option("All rules", ""), ...rules.map((rule) => new Option(rule)));
   byId("rule").value = state.rule;
   if (byId("search").value !== state.search) byId("search").value = state.search;
-  byId("clear").disabled = Object.keys(UNFILTERED).every((name) => !state[name]);
+  byId("clear").ariaDisabled = Object.keys(UNFILTERED).every((name) => !state[name]);
 
   const findings = filtered();
   showGroups(byId("by-rule"), "rule", groupBy(filtered("rule"), (finding) => finding.note.rule), (rule) => rule);
   showFolders(findings);
   showRulePage();
   showFiles(findings);
+  showLead(all);
+  showErrors(target.errors);
 }
 
 function showAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const name of Object.keys(state)) state[name] = given.get(name) ?? "";
   if (!Object.hasOwn(data.targets, state.target)) state.target = data.first;
-  show();
+  redraw();
 }
 
 for (const row of byId("targets").tBodies[0].rows) {
@@ -294,8 +367,9 @@ for (const row of byId("targets").tBodies[0].rows) {
 }
 for (const chip of byId("kinds").children) chip.addEventListener("click", () => toggle("kind", chip.dataset.kind));
 byId("rule").addEventListener("change", (event) => change({ rule: event.target.value }));
-byId("search").addEventListener("input", (event) => change({ search: event.target.value }));
+byId("search").addEventListener("input", (event) => change({ search: event.target.value }, true));
 byId("clear").addEventListener("click", () => change(UNFILTERED));
-addEventListener("hashchange", showAddress);
-byId("details").hidden = false;
+byId("to-errors").addEventListener("click", () => goTo(byId("errors")));
+addEventListener("popstate", showAddress);
+byId("details").hidden = byId("lead").hidden = false;
 showAddress();
