@@ -5,6 +5,7 @@ from html import unescape
 import pytest
 from markdown_it import MarkdownIt
 from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
 from tests.support.command import ROOT, porter, read, write
@@ -17,6 +18,23 @@ PROJECT = {
     "app/io/c.py": "toy_manual(needle)\nmusa_toy\n",
     "app/n.ipynb": NOTEBOOK,
 }
+
+REAL = {
+    "net/long.py": "import torch\n\n\n\n\n\nx = torch.ones(\n" + "    1,\n" * 9 + ").cuda(\n    0,\n)\n",
+    "net/short.py": "import torch\n\ntorch.cuda.empty_cache()\nimport cupy\n",
+    "kernels/k.cu": '__device__ void f() {\n  asm volatile(\n' + '    "mov.u32 %r1, %r2;"\n' * 8 + '    "exit;");\n}\n',
+    **{f"many/m{n}.py": "import torch\n" + "torch.cuda.synchronize()\n" * 40 for n in range(6)},
+}
+FAULTY = """
+import ast
+
+from porter.rule import Safety, python_rule
+
+
+@python_rule("faulty", targets=["musa", "rocm"], triggers=["boom"], nodes=[ast.Name], safety=Safety.MANUAL)
+def faulty(node, file):
+    raise KeyError(node)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +66,28 @@ class Page:
     def after_click(self, selector):
         self.find(selector).click()
         return self.find("#shown").text
+
+    def press(self, key):
+        ActionChains(self.browser).send_keys(key).perform()
+        return self.browser.switch_to.active_element
+
+    def found_by(self, words):
+        self.find("#clear").click()
+        self.find("#search").send_keys(words)
+        return self.texts(".path")
+
+
+@pytest.fixture(scope="module")
+def real_report(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("real"), REAL)
+    assert porter("report", "-o", "report.html", cwd=folder).returncode == 0
+    return folder / "report.html"
+
+
+@pytest.fixture
+def real(browser, real_report):
+    browser.get("about:blank")
+    return Page(browser, real_report)
 
 
 def test_the_filters_narrow_the_page_and_source_stays_text(toys, browser):
@@ -104,6 +144,71 @@ def test_the_page_of_a_real_project_agrees_with_the_command_line(tmp_path, brows
     prefix = page.find('[data-folder$="/"]').get_attribute("data-folder")
     assert shown_by('[data-folder$="/"]') == sum(finding["path"].startswith(prefix) for finding in findings)
     assert browser.get_log("browser") == []
+
+
+def test_the_page_leads_with_what_will_stop_the_program(real):
+    assert real.texts("main > section")[0].strip().startswith("2 findings will stop the program")
+    assert real.after_click('.cause[data-key="inline-ptx"]') == "1 finding in 1 file"
+    assert real.texts(".line.blocker .source") == REAL["kernels/k.cu"].splitlines()[1:-1]
+
+
+def test_a_site_of_many_lines_is_shown_with_its_whole_change(real, real_report):
+    real.find('[data-kind="automatic"]').click()
+    real.find("#search").send_keys("long.py")
+    patch = porter("apply", "--diff", "net/long.py", cwd=real_report.parent).stdout.splitlines()[3:]
+    for kind, sign in (("added", "+"), ("removed", "-")):
+        lines = [line[1:] for line in patch if line.startswith(sign) and not line.startswith(sign * 3)]
+        assert real.texts(f".{kind} .source") == lines and len(lines) > 1
+
+
+def test_back_undoes_one_choice(real):
+    states = [(real.find("#target").text, real.find("#shown").text)]
+    for choice in ('[data-target="musa"] button', '[data-folder="net/"]'):
+        real.find(choice).click()
+        states.append((real.find("#target").text, real.find("#shown").text))
+    real.find("#search").send_keys("cupy")
+    assert len(set(states)) == 3
+    for state in reversed(states):
+        real.browser.back()
+        assert (real.find("#target").text, real.find("#shown").text) == state
+    real.browser.forward()
+    assert real.find("#target").text == "musa"
+
+
+def test_the_focus_is_seen_and_stays_in_place(real):
+    closed = real.find(".file:not([open]) summary")
+    real.browser.execute_script("arguments[0].focus()", closed)
+    real.press(Keys.TAB)
+    row = real.browser.switch_to.active_element
+    assert row.tag_name == "summary" and row != closed
+    # The row clips whatever lies outside it.
+    assert row.value_of_css_property("outline-style") == "solid" and "-" in row.value_of_css_property("outline-offset")
+    for selector in ("#by-rule .group", ".note .link"):
+        real.find("#clear").click()
+        real.browser.execute_script("arguments[0].focus()", rule := real.find(selector))
+        key, before = rule.get_attribute("data-key"), real.find("#shown").text
+        assert real.press(Keys.ENTER).get_attribute("data-key") == key and real.find("#shown").text != before
+        assert real.press(Keys.ENTER).get_attribute("data-key") == key and real.find("#shown").text == before
+
+
+def test_a_search_takes_text_as_it_is_shown_and_words_in_any_order(real):
+    assert real.found_by("empty_cache short") == real.found_by("SHORT  prt.gpu.empty_cache()") == ["net/short.py"]
+    shown = real.find(".note").text
+    assert "`" not in shown and real.found_by(shown.replace("\n", " ")) == ["net/short.py"]
+    assert real.found_by("empty_cache nowhere") == []
+
+
+def test_a_rule_that_fails_is_told_once_a_file_for_its_targets(tmp_path, browser):
+    settings = '[tool.porter]\nplugins = ["faulty.py"]\nexclude = ["faulty.py"]\n'
+    write(tmp_path, {"pyproject.toml": settings, "faulty.py": FAULTY, "a.py": "boom\n", "b.py": "boom\n"})
+    assert porter("report", "-o", "report.html", cwd=tmp_path).returncode == 2
+    page = Page(browser, tmp_path / "report.html")
+    assert not page.find("#errors").is_displayed()
+    page.find('[data-target="rocm"] button').click()
+    assert page.find("#errors h2").text.startswith("2 files") and page.texts("#errors code") == ["a.py", "b.py"]
+    assert "0x" not in page.find("#errors").text and page.find("#errors").rect["y"] > page.find("#files").rect["y"]
+    summary = porter("report", cwd=tmp_path).stdout
+    assert "### 2 files could not" in summary and summary.count("(`musa`, `rocm`)") == 2
 
 
 def test_five_thousand_findings_are_built_a_screenful_at_a_time(toys, browser):
