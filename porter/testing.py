@@ -84,7 +84,7 @@ def ported(
     files: Mapping[str, str | bytes] | None = None,
 ) -> tuple[bytes, list[Finding]]:
     """The ported source and the findings that remain, after the checks that every case gets."""
-    options = Options(target=target, unsafe_fixes=unsafe, plugins=plugins.installed())
+    options = Options(target=target, unsafe_fixes=unsafe, plugins=plugins.installed(), keeps_imports=True)
     if isinstance(rule, Rule):
         if rule.name not in registry.known_rules(options):
             options = options._replace(plugins=(f"{rule.check.__module__}:{rule.check.__name__}",))

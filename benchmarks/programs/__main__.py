@@ -18,7 +18,6 @@ Only `command` and `result` are needed. The CPU's results are kept in FOLDER/.re
 import argparse
 import hashlib
 import json
-import math
 import os
 import re
 import shlex
@@ -33,9 +32,10 @@ import tomlkit
 
 from tests.support import musa
 
+from .verdicts import GPU, agree, verdict
+
 OFFLINE = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
 PORTER = [sys.executable, "-m", "porter"]
-GPU = "GPU"
 
 
 def execute(program, copy, launcher, device, environment):
@@ -46,38 +46,6 @@ def execute(program, copy, launcher, device, environment):
     folder = copy / program.get("folder", ".")
     done = subprocess.run(command, cwd=folder, env=environment, input="", capture_output=True, text=True)
     return done.returncode, done.stdout + done.stderr
-
-
-def agree(ours, theirs):
-    """Numbers may differ by 1%, since a GPU takes other routes through torch."""
-    if len(ours) != len(theirs):
-        return False
-    for one, other in zip(ours, theirs, strict=True):
-        try:
-            if not math.isclose(float(one), float(other), rel_tol=0.01, abs_tol=1e-3):
-                return False
-        except ValueError:
-            if one != other:
-                return False
-    return True
-
-
-def verdict(status, output, used_gpu, is_right, findings):
-    """A crash is announced by a finding on a line of its traceback, or by a blocker in such a file or library."""
-    if status == 0 and used_gpu:
-        return GPU if is_right else "GPU, with another result"
-    if status == 0:
-        is_announced = any(each["blocker"] and "on the CPU" in each["message"] for each in findings)
-        return "stopped with a finding" if is_announced else "ran on the CPU"
-    frames = re.findall(r'File "([^"]+)", line (\d+)', output)
-    is_announced = any(
-        path.endswith(each["path"]) and (each["blocker"] or each["line"] <= int(line) <= each["end_line"])
-        for each in findings
-        for path, line in frames
-    )
-    subjects = (re.match(r"`?(\w*)", each["message"])[1].lower() for each in findings if each["blocker"])
-    is_announced |= any(f"{subject}." in output[-1000:] for subject in subjects if subject != "this")
-    return "stopped with a finding" if is_announced else "crashed unannounced"
 
 
 class Bench:
@@ -117,7 +85,7 @@ class Bench:
         status, output = execute(program, copy, launcher, program.get("gpu", "cuda"), environment)
         (self.kept / f"{name}.{way}.log").write_text(output)
         is_right = agree(re.findall(program["result"], output), expected)
-        return verdict(status, output, mark.exists(), is_right, self.findings.get(copy, []))
+        return verdict(status, output, mark.exists(), is_right, self.findings.get(copy, []), copy)
 
 
 def main():
@@ -138,6 +106,8 @@ def main():
                 for way, outcome in row.items():
                     totals[way][outcome] += 1
                 print(f"{name:28}", *(f"{outcome:26}" for outcome in row.values()), flush=True)
+            else:
+                print(f"{name:28} not counted: it gives no result on the CPU", flush=True)
     for way, counts in totals.items():
         print(f"{way}: {counts[GPU]} of {counts.total()} on the GPU; {dict(counts)}")
 

@@ -41,3 +41,5 @@ class Options(NamedTuple):
     """Each as a vendor, a dash and a version."""
     compiled: tuple[bytes, tuple[Diagnostic, ...]] | None = None
     """With `--compile`: the file as the compilers saw it, and their errors."""
+    keeps_imports: bool = False
+    """An import stays when the fixes take its last use, so that a rule's test shows that rule's edits alone."""

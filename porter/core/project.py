@@ -1,6 +1,7 @@
 """A rule's read-only view of the files around the one that it ports."""
 
 import os
+import re
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
@@ -51,6 +52,16 @@ class Project:
         """Those of `files(language)` in which `word` stands. Much quicker than reading each."""
         contents: dict[str, bytes] = self.answer(("contents", language))
         return [path for path, content in contents.items() if word in content]
+
+    def search(self, language: str, pattern: bytes, *words: bytes) -> list[re.Match[bytes]]:
+        """Every match of `pattern` in those of `files(language)` that hold one of `words`. It is searched for once."""
+
+        def scan() -> list[re.Match[bytes]]:
+            contents: dict[str, bytes] = self.answer(("contents", language))
+            holders = (content for content in contents.values() if any(word in content for word in words))
+            return [match for content in holders for match in re.finditer(pattern, content)]
+
+        return self.memo((re.Match, language, pattern, words), scan)
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something from the project once a process, however many files need it."""

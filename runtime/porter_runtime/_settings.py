@@ -1,11 +1,11 @@
 """Translates the devices in a whole configuration."""
 
+import operator
 import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, MutableSequence
 from contextlib import nullcontext, suppress
-from dataclasses import is_dataclass
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -14,35 +14,60 @@ from .tables import DEVICE_KEY
 
 T = TypeVar("T")
 
+_DECLARED = ("__dataclass_fields__", "__attrs_attrs__", "__pydantic_fields__")
+"""What marks a class whose attributes are settings."""
+
 
 def translate_settings(settings: T) -> T:
     """Translate, in place, each CUDA device whose key names a device, at any depth. Returns `settings`.
 
-    It takes dicts, lists, namespaces, dataclasses, and the configurations of OmegaConf and its like.
+    It takes dicts, lists, namespaces, the classes of dataclasses, attrs and pydantic, and the configurations of
+    OmegaConf and its like. A tuple that holds such a device is replaced with a copy.
     """
-    if translate("cuda") != "cuda":
-        _translate_in(settings, False, set())
-    return settings
+    translated: T = settings if translate("cuda") == "cuda" else _translated(settings, False, set())
+    return translated
 
 
-def _translate_in(holder: Any, is_device: bool, seen: set[int]) -> None:
-    if id(holder) in seen or isinstance(holder, type):
-        return
-    seen.add(id(holder))
-    if is_dataclass(holder) or isinstance(holder, Namespace | SimpleNamespace):
-        holder = getattr(holder, "__dict__", None)
-    for item in holder if type(holder) is tuple else ():
-        _translate_in(item, is_device, seen)
-    for key, value in _items(holder):
-        names_device = is_device or re.search(DEVICE_KEY, str(key)) is not None
+def _translated(value: Any, is_device: bool, seen: set[tuple[int, bool]]) -> Any:
+    """The same object, unless it has to change and cannot."""
+    if isinstance(value, str) or type(value).__name__ == "device":
+        return translate(value) if is_device else value
+    if isinstance(value, tuple):
+        keys = getattr(value, "_fields", range(len(value)))
+        items = [
+            _translated(item, is_device or _names_device(key), seen) for key, item in zip(keys, value, strict=True)
+        ]
+        return value if all(map(operator.is_, items, value)) else getattr(value, "_make", tuple)(items)
+    if value is None or isinstance(value, int | float | type) or (id(value), is_device) in seen:
+        return value
+    seen.add((id(value), is_device))
+    fields = _fields(value)
+    for key, item in fields or _items(value):
+        holds_device = is_device or _names_device(key)
         # OmegaConf resolves a value as it is read, which raises for one that is still missing.
         with suppress(LookupError, ValueError):
-            value = holder[key] if names_device and isinstance(value, str) and "${" in value else value
-        if not isinstance(value, str):
-            _translate_in(value, names_device, seen)
-        elif names_device and translate(value) != value:
-            with _writable(holder):
-                holder[key] = translate(value)
+            item = value[key] if holds_device and not fields and isinstance(item, str) and "${" in item else item
+        if (changed := _translated(item, holds_device, seen)) is item:
+            continue
+        if fields:
+            # The class may be frozen.
+            object.__setattr__(value, key, changed)
+        else:
+            with _writable(value):
+                value[key] = changed
+    return value
+
+
+def _names_device(key: Any) -> bool:
+    return isinstance(key, str) and re.search(DEVICE_KEY, key) is not None
+
+
+def _fields(holder: Any) -> list[tuple[Any, Any]]:
+    kind = type(holder)
+    if not isinstance(holder, Namespace | SimpleNamespace) and not any(hasattr(kind, mark) for mark in _DECLARED):
+        return []
+    slots = (name for base in kind.__mro__ for name in vars(base).get("__slots__", ()) if not name.startswith("__"))
+    return [*getattr(holder, "__dict__", {}).items(), *((name, getattr(holder, name, None)) for name in slots)]
 
 
 def _writable(holder: Any) -> Any:

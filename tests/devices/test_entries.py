@@ -1,10 +1,11 @@
 """Names that arrive as the program runs."""
 
 from argparse import Namespace
+from textwrap import dedent
 
 import pytest
 
-from porter.testing import assert_reports, assert_unchanged
+from porter.testing import assert_reports, assert_unchanged, ported
 from tests.support import musa
 
 from .cases import check
@@ -61,8 +62,27 @@ ENTRIES = [
         def run(self):
             return x.to(«self.device→prt.translate(self.device)»)
     """,
+    'device = "cpu"\nif text: exec(text)«→; device = prt.translate(device)»\nx.to(device)',
+    """
+    def configure():
+        exec(overrides, globals())
+    «→    globals()["device"] = prt.translate(globals()["device"])
+    »device = "cpu"
+    configure()
+    x.to(device)
+    """,
+    "cfg.merge_from_file(a); cfg.merge_from_list(b)«→; prt.translate_settings(cfg)»; f()\nx.to(cfg.MODEL.DEVICE)",
+    "where = «input()→prt.translate(input())»\nx.to(where)",
+    'saved = torch.load(p, "cpu")["args"]\nwhere = «saved.device→prt.translate(saved.device)»\nx.to(where)',
+    'def resume(ckpt):\n    return x.to(«ckpt.get("device")→prt.translate(ckpt.get("device"))»)',
+    'state = load_checkpoint(p)\nd = «state["dev"]→prt.translate(state["dev"])»\ntorch.device(d), CUDA! == d',
+    "import pickle\nm = pickle.load(f)\nuse_cuda = torch.ones(1, device=«m.device→prt.translate(m.device)»)",
+    'import yaml\nfor run in yaml.safe_load_all(f):\n    x.to(«run["device"]→prt.translate(run["device"])»)',
 ]
 NEAR_MISSES = [
+    'weights = torch.load(p, "cpu")\nx.to(weights["w"].device)',
+    'state = torch.load(p, "cpu")\nprint(state["device"])',
+    "use_cuda = 1\ny = checkpoint(layer, x)\nx.to(y.device)",
     "import json\nmeta = json.load(f)\nprint(meta['device'])",
     "import json\nlabels = json.load(f)\nx.to(y.device)",
     "def make(device='cpu'):\n    return torch.ones(1, device=device)",
@@ -114,3 +134,41 @@ def test_whole_configurations_are_translated_without_torch():
     """
     expected = str(given).replace("cuda", "musa").replace("musa", "cuda", 1)
     assert musa.run(program).stdout == f"{expected} musa musa:1 False\n"
+
+
+def test_what_arrives_late_reaches_the_gpu(tmp_path):
+    program = """
+        import argparse, dataclasses, typing
+        import torch
+        from safetensors import safe_open
+        from safetensors.torch import save_file
+        import porter_runtime
+
+        x = torch.ones(1)
+        torch.save({"args": argparse.Namespace(device=bytes([99, 117, 100, 97]).decode())}, "a.pt")
+        saved = torch.load("a.pt", "cpu", weights_only=False)
+        save_file({"x": x}, "a.safetensors")
+        print(x.to(saved["args"].device).device, safe_open("a.safetensors", "pt", device=0).get_tensor("x").device)
+        print({"cuda": "CUDAExecutionProvider", "cpu": "CPUExecutionProvider"}[x.cuda().device.type])
+
+        class Pair(typing.NamedTuple):
+            device: str
+            kernel: str
+
+        @dataclasses.dataclass(frozen=True, slots=True)
+        class Options:
+            pair: Pair
+            devices: tuple
+            device: torch.device
+
+        word = saved["args"].__dict__.popitem()[1]
+        given = Options(Pair(word, word), (word + ":1",), getattr(torch, "device")(word))
+        print(*dataclasses.astuple(porter_runtime.translate_settings(given)))
+    """
+    result = ported(dedent(program))[0].decode()
+    assert musa.run(result, cwd=tmp_path).stdout.splitlines() == [
+        "musa:0 musa:0",
+        "CPUExecutionProvider",
+        "Pair(device='musa', kernel='cuda') ('musa:1',) musa",
+    ]
+    assert musa.run(result, cwd=tmp_path, env={"PORTER_BACKEND": "cpu"}).stdout.startswith("cpu cpu\n")

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from porter import port_source
 from porter.testing import port_tree, ported
 from tests.support import musa
 from tests.support.command import read, write
@@ -126,15 +127,70 @@ def test_mypy_says_the_same_before_and_after(tmp_path):
         "import numpy\nfrom einops import rearrange\nfrom torch import nn\n",
         "import torch\nfrom PIL import Image\nfrom scipy import io\nfrom torch import nn\nfrom torch.cuda import amp\n",
         "import requests\nimport torch\n\nfrom app import models\n\nfrom . import utils\n",
+        "import os\n\nfrom scipy import io\nfrom torch import cuda, nn\nfrom torch.cuda import amp, nvtx\n",
+        "import os\n\nfrom torch import cuda\n\nfrom app import models\n",
+        "import numpy\nimport torch.cuda as gpu\nfrom torch.cuda import (\n    Event,\n    Stream,\n)\n",
+        "from torch.cuda import Event  # timing\n",
+        "import abc\nimport os\n\nimport torch\n\nmove = x.cuda\nmove()",
+        "import torch\n\nmove = x.cuda\nmove()",
     ],
 )
 @pytest.mark.parametrize("runtime", ["porter_runtime", "app._porter_runtime"])
 def test_the_imports_stay_sorted(tmp_path, imports, runtime):
-    if runtime != "porter_runtime" and "torch.cuda" in imports:
-        imports = imports.replace("from torch.cuda import amp\n", "")
     files = {"app/__init__.py": "", "app/_porter_runtime/__init__.py": "", "app/a.py": f"{imports}\nx.cuda()\n"}
     write(tmp_path, {**files, "pyproject.toml": f'[tool.porter]\nruntime-module = "{runtime}"\n'})
     check = [sys.executable, "-m", "ruff", "check", "--select", "I", "--diff", "--no-cache"]
     assert subprocess.run(check, cwd=tmp_path).returncode == 0
     assert port_tree(tmp_path).fixed
     assert subprocess.run(check, cwd=tmp_path).returncode == 0
+
+
+SYNC, RUNTIME = "torch.cuda.synchronize()\n", "import porter_runtime as prt\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("import os\n\nimport torch\n\n", f"import os\n\n{RUNTIME}\n"),
+        (
+            '"""Waits for torch."""\nimport torch\n# torch is slow\n',
+            f'"""Waits for torch."""\n{RUNTIME}# torch is slow\n',
+        ),
+        ("import torch\nfrom torch import nn\n\nimport _C\n", f"{RUNTIME}from torch import nn\n\nimport _C\n"),
+        ("import torch\n\nimport _C\n", f"{RUNTIME}import torch  # noqa: F401\n\nimport _C\n"),
+        ("import os, torch\n", f"{RUNTIME}import os\n"),
+        (
+            "import torch\nfrom torch.backends import cudnn\ncudnn.allow_tf32 = torch.e\n",
+            f"{RUNTIME}import torch\nprt.libs.cudnn.allow_tf32 = torch.e\n",
+        ),
+        ('import torch\nx: "torch.Tensor"\n', f'{RUNTIME}import torch\nx: "torch.Tensor"\n'),
+        ("import torch\nimport torch._dynamo\n", f"{RUNTIME}import torch._dynamo\n"),
+        ("import torch\neval(code)\n", f"{RUNTIME}import torch\neval(code)\n"),
+    ],
+)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_an_import_goes_with_its_last_use(before, after, ending):
+    result = port_source((before + SYNC).replace("\n", ending)).source
+    assert result == f"{after}prt.gpu.synchronize()\n".replace("\n", ending)
+    assert not port_source(result).changed
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "import torch\nx.cuda()\n"},
+        {"a.py": f"try:\n    import torch\nexcept ImportError:\n    pass\nelse:\n    {SYNC}"},
+        {"a.py": f"import torch\n{SYNC}", "b.py": "from a import *\n"},
+        {"a.py": f"import torch\n{SYNC}", "b.py": "import a\na.torch.ones(1)\n"},
+        {"a.py": f"import torch\n{SYNC}", "b.py": "from a import (\n    torch,\n)\n"},
+    ],
+)
+def test_an_import_that_serves_more_or_served_nothing_stays(tmp_path, files):
+    assert port_tree(write(tmp_path, files)).fixed
+    assert "import torch\n" in read(tmp_path)["a.py"]
+
+
+def test_what_is_reported_does_not_go_with_the_import():
+    result = port_source(f"import torch\n{SYNC}if x.is_cuda:\n    f()\nelif x.is_xpu:\n    g()\n")
+    assert "torch" not in result.source
+    assert [finding.rule for finding in result.findings] == ["vendor-branch"]

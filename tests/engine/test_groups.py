@@ -68,6 +68,9 @@ def test_a_guard_stays_with_what_it_guards_and_one_finding_says_what_follows():
     "source",
     [
         'def gpu():\n    return torch.cuda.is_available()\nd = "cuda:0" if gpu() else "cpu"\nx.to(d), d[5:]',
+        'ok: bool = bool(torch.cuda.is_available())\nd = "cuda:0" if ok else "cpu"\nx.to(d), d[5:]',
+        'n = torch.cuda.device_count()\nd = "cuda:0" if n > 0 else "cpu"\nx.to(d), d[5:]',
+        'if (n := torch.cuda.device_count()) > 0:\n    d = "cuda:0"\nx.to(d), d[5:]',
         'a.gpu = torch.cuda.is_available()\nd = "cuda:0" if a.gpu else "cpu"\nx.to(d), d[5:]',
         'd = "cuda" if torch.cuda.is_available() else "cpu"\nx.to(d), dict(cuda=1, cpu=2)[d]',
         'd = "cuda" if torch.cuda.is_available() else "cpu"\nx.to(d), getattr(x, f"run_{d}")',

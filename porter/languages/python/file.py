@@ -19,12 +19,14 @@ from .constants import Constants, NeedsConstant
 from .document import PythonDocument
 from .guards import is_for_typing
 from .imports import Imports, NeedsImport
+from .moves import ImportMove, arranged, move_edits
 from .neighbours import is_data
+from .orphans import orphans
 from .parse import compile_fault
 from .parsed import ParsedFile
 from .placement import first_statement
 from .sites import sites
-from .statements import ImportMove, Removal
+from .statements import Removal
 from .tree import only
 
 if TYPE_CHECKING:
@@ -106,6 +108,10 @@ class PythonFile(ParsedFile):
         """Add a statement before another. After a `;` or a `:` it joins that line, without its comment."""
         return statements.insert_before(self, statement, text)
 
+    def insert_after(self, statement: ast.stmt, text: str) -> Edit:
+        """Add simple statements, one to a line of `text`, after another. They join a line that it shares."""
+        return statements.insert_after(self, statement, text)
+
     def put_under(self, statement: ast.stmt, test: str, edits: Sequence[Edit] = ()) -> Edit | None:
         """Indent a simple statement, with `edits` made in it, below `if test:`. None if it shares its line."""
         return statements.put_under(self, statement, test, edits)
@@ -131,10 +137,16 @@ class PythonFile(ParsedFile):
 
     def implied_edits(self, findings: Sequence[Finding]) -> list[Edit]:
         requests = [edit for finding in findings for edit in finding.edits]
+        moves = [request for request in requests if isinstance(request, ImportMove)]
+        imports = [*self._imports.edits(request for request in requests if isinstance(request, NeedsImport))]
+        constants = [*self._constants.edits(request for request in requests if isinstance(request, NeedsConstant))]
+        edits = [*constants, *(request for request in requests if isinstance(request, Edit))]
+        lost = [*orphans(self, edits, {move.alias for move in moves})]
+        moves += (each for each in lost if isinstance(each, ImportMove))
         return [
-            *self._imports.edits(request for request in requests if isinstance(request, NeedsImport)),
-            *self._constants.edits(request for request in requests if isinstance(request, NeedsConstant)),
-            *statements.move_edits(self, (request for request in requests if isinstance(request, ImportMove))),
+            *arranged(self, [*imports, *move_edits(self, moves)]),
+            *(each for each in lost if isinstance(each, Edit)),
+            *constants,
             *statements.removal_edits(self, (request for request in requests if isinstance(request, Removal))),
         ]
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -81,10 +82,14 @@ class Imports:
             local = {first_statement(owner) for owner in owners.values() if owner}
             others = [site for site, owner in owners.items() if not owner]
             places = {self._placement.place(name, site) for site in others}
-            if None in places:
+            limit = min(file.span(site)[0] for site in users)
+            is_standard = places and module in sys.stdlib_module_names
+            if is_standard and (edit := self._placement.among_standard(module, text, limit)):
+                places.clear()
+                yield edit
+            elif None in places:
                 places.clear()
                 yield self._placement.at_top(module, text, min(file.span(site)[0] for site in others))
-            limit = min(file.span(site)[0] for site in users)
             yield from (self._placement.sorted_in(place, module, text, limit) for place in places - local if place)
             yield from (insert_before(file, place, text) for place in local)
 

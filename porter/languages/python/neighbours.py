@@ -21,34 +21,22 @@ def is_data(file: ParsedFile) -> bool:
     is_filed_as_settings = not _SETTINGS_FOLDERS.isdisjoint(os.path.relpath(folder, file.project.root).split(os.sep))
     if stem == "__init__" or (file.project.exists(os.path.join(folder, "__init__.py")) and not is_filed_as_settings):
         return False
-    name = re.escape(stem.encode(errors="replace"))
-    sources = [file.project.read(path) or b"" for path in file.project.holding("python", os.fsencode(stem))]
-    if any(
-        re.search(rb"(?m)^[ \t]*(?:from|import)\b(?:[^\n(]*|[^\n(]*\([^)]*)\b%b\b" % name, data) for data in sources
-    ):
+    word = os.fsencode(stem)
+    imports = rb"(?m)^[ \t]*(?:from|import)\b(?:[^\n(]*|[^\n(]*\([^)]*)\b%b\b" % re.escape(word)
+    if file.project.search("python", imports, word):
         return False
     calls = (node.func for node in ast.walk(file.tree) if isinstance(node, ast.Call))
     is_inert = all(getattr(function, "id", "") in ("dict", "list", "tuple", "range", "int") for function in calls)
-    return is_inert and (
-        is_filed_as_settings
-        or any(re.search(rb"""\b%b(?:\.py)?["']""" % name, data) for data in sources)
-        or "conf" in stem
-        or "cfg" in stem
-    )
+    is_named = file.project.search("python", rb"""\b%b(?:\.py)?["']""" % re.escape(word), word)
+    return is_inert and bool(is_filed_as_settings or is_named or "conf" in stem or "cfg" in stem)
 
 
 def may_leak(file: ParsedFile, name: str, module: str) -> bool:
     """Whether `import *` could carry `name`, as this file's name for `module`, to where it means something else."""
-    project, spelt = file.project, re.escape(name.encode())
-
-    def is_taken() -> bool:
-        binds = rb"(?m)^(?:(?:async )?def|class) %b\b|^%b *[:=]|^from .*\b%b\b" % (spelt, spelt, spelt)
-        aliases = rb"(?m)^import (?!%b\b|[\w.]*_runtime\b).*\b%b\b" % (module.encode(), spelt)
-        sources = (project.read(path) or b"" for path in project.holding("python", name.encode()))
-        return any(re.search(binds, data) or re.search(aliases, data) for data in sources)
-
+    search, spelt = file.project.search, re.escape(name.encode())
+    binds = rb"^(?:(?:async )?def|class) %b\b|^%b *[:=]|^from .*\b%b\b" % (spelt, spelt, spelt)
+    aliases = rb"^import (?!%b\b|[\w.]*_runtime\b).*\b%b\b" % (module.encode(), spelt)
+    if not search("python", rb"(?m)%b|%b" % (binds, aliases), name.encode()):
+        return False
     starred = rb"\b%b +import +\*" % re.escape(os.fsencode(file.module_name))
-    return project.memo((may_leak, name, module), is_taken) and (
-        b"import *" in file.data
-        or any(re.search(starred, project.read(path) or b"") for path in project.holding("python", b"import *"))
-    )
+    return b"import *" in file.data or bool(search("python", starred, b"import *"))

@@ -45,6 +45,11 @@ class ParsedFile(SourceFile):
         """The package beside whose import the runtime's goes."""
         return profile().framework.name
 
+    @property
+    def uses_framework(self) -> bool:
+        """Whether the file names the framework, or the runtime, which a port may have left in its place."""
+        return self.framework.encode() in self.data or self.options.runtime_module.encode() in self.data
+
     # Finding nodes
 
     def span(self, where: Any) -> tuple[int, int]:

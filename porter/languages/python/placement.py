@@ -13,7 +13,7 @@ from .guards import function_of, is_for_typing, is_optional_import, needs_framew
 from .order import Import, section, successor
 from .parsed import ParsedFile
 from .scopes import FUNCTIONS, imported_names, loaded_module
-from .statements import block_of, insert_after, insert_before, is_docstring
+from .statements import block_of, insert_after, insert_before, insert_between, is_docstring
 
 _SET_UP = (
     rb"environ(?:\[[^]\r\n]{0,99}\]+[ \t]*\+?=[^=]|\.setdefault\(|\.update\()"
@@ -68,8 +68,9 @@ class Placement:
         run = section(file, block, place)
         if not run or isinstance(file.parent(place), ast.Try | ast.With):
             return insert_before(file, place, text)
-        own = module.partition(".")[0]
-        if "." in module and file.parent(place) is file.tree:
+        own, is_from, runtime = module.partition(".")[0], text.startswith("from"), file.options.runtime_module
+        is_vendored = "." in runtime and f"{module}.".startswith(f"{runtime}.")
+        if is_vendored and file.parent(place) is file.tree:
             # A vendored runtime is one of the project's own modules.
             later = takewhile(lambda node: isinstance(node, Import), block[block.index(run[-1]) + 1 :])
             last: ast.stmt = run[-1]
@@ -77,15 +78,29 @@ class Placement:
                 if getattr(node, "level", 0) or own in _packages(node):
                     run = section(file, block, node) or run
                     is_relative = all(getattr(each, "level", 0) for each in run)
-                    return insert_before(file, successor(run, module, is_from=False) or node, text, gap=is_relative)
+                    if following := successor(run, module, is_from=is_from):
+                        return insert_before(file, following, text, gap=is_relative)
+                    return insert_after(file, run[-1], text)
                 last = node
             if (
                 last is not block[-1]
                 and file.span(last)[1] <= limit
                 and own not in (name for each in run for name in _packages(each))
             ):
-                return insert_after(file, last, block[block.index(last) + 1], text, gap=True)
-        return insert_before(file, successor(run, module, is_from=False) or place, text)
+                return insert_between(file, last, block[block.index(last) + 1], text, gap=True)
+        return insert_before(file, successor(run, module, is_from=is_from) or place, text)
+
+    def among_standard(self, module: str, text: str, limit: int) -> Edit | None:
+        """An import of the standard library, in the section for those that opens the file. None if no import does."""
+        file = self._file
+        body = [node for node in file.tree.body if not is_docstring(node) and "__future__" not in _packages(node)]
+        run = section(file, file.tree.body, body[0]) if body and file.span(body[0])[1] <= limit else []
+        standard = [node for node in run if sys.stdlib_module_names.issuperset(_packages(node))]
+        if not standard:
+            return insert_before(file, body[0], text, gap=True) if run else None
+        later = (node for node in standard if isinstance(node, ast.ImportFrom) or node.names[0].name > module)
+        following = next(later, None)
+        return insert_before(file, following, text) if following else insert_after(file, standard[-1], text)
 
     def runs_without_framework(self, site: ast.AST) -> bool:
         """Whether the framework is optional here, and `site` runs on import even where it is missing."""
@@ -135,7 +150,7 @@ class Placement:
             elif last is None:
                 return insert_before(file, node, text, gap=True)
             else:
-                return insert_after(file, last, node, text, gap=is_standard)
+                return insert_between(file, last, node, text, gap=is_standard)
             last = node
         return insert_before(file, body[-1], text)
 

@@ -1,4 +1,4 @@
-"""Adds, removes, splits and guards whole statements.
+"""Adds, removes and guards whole statements.
 
 libcst builds whatever splits, joins or re-indents statements. A line that is only added or swapped whole, such as the
 runtime's import, is spliced in: nearly every port has one, and loading libcst would make a hook several times slower.
@@ -7,11 +7,9 @@ runtime's import, is spliced in: nearly every port has one, and loading libcst w
 import ast
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from ...core.findings import Edit, Request
 from ...core.splice import Splice
-from .order import section, successor
 from .parsed import ParsedFile
 
 _ABOUT_NEXT_LINE = rb"\s*#(?!!).*(?:-next|next-line|pyre-|pyrefly:)"
@@ -22,15 +20,6 @@ class Removal(Request):
 
     def __init__(self, statement: ast.stmt) -> None:
         self.statement = statement
-
-
-class ImportMove(Request):
-    """The name that `alias` binds must come from `module`: its member `name`, or else the module itself."""
-
-    def __init__(self, alias: ast.alias, module: str, name: str | None) -> None:
-        self.alias = alias
-        self.module = module
-        self.name = name
 
 
 def is_docstring(node: ast.stmt) -> bool:
@@ -80,7 +69,19 @@ def insert_before(file: ParsedFile, statement: ast.stmt, text: str, *, gap: bool
     return file.insert(at, f"{indent}{text}\n" + "\n" * gap)
 
 
-def insert_after(file: ParsedFile, statement: ast.stmt, following: ast.stmt, text: str, *, gap: bool) -> Edit:
+def insert_after(file: ParsedFile, statement: ast.stmt, text: str) -> Edit:
+    """Add simple statements, one to a line of `text`, after another."""
+    end = file.span(statement)[1]
+    indent, line_end = indent_of(file, _start(file, statement)), file.lines.end(end)
+    shares_line = file.data[end:line_end].partition(b"#")[0].strip(b" \t\r\n;")
+    if indent is None or shares_line:
+        return file.insert(end, "".join(f"; {line}" for line in text.splitlines()))
+    lines, ending = [(indent + line).encode() for line in text.splitlines()], file.lines.ending(end)
+    is_ended = file.data[line_end - 1 : line_end] in b"\r\n"
+    return Edit(line_end, line_end, b"".join(line + ending if is_ended else ending + line for line in lines))
+
+
+def insert_between(file: ParsedFile, statement: ast.stmt, following: ast.stmt, text: str, *, gap: bool) -> Edit:
     """Add a one-line statement between two at the top level, next to the first."""
     end = file.span(statement)[1]
     if not _starts_line(file, _start(file, following)):
@@ -111,53 +112,3 @@ def removal_edits(file: ParsedFile, requests: Iterable[Removal]) -> Iterator[Edi
             yield Edit(start, end, b"pass")
         else:
             yield Edit(file.lines.start(start), file.lines.end(end), b"")
-
-
-def move_edits(file: ParsedFile, requests: Iterable[ImportMove]) -> Iterator[Edit]:
-    """Rewrite each import statement once, however many of its names move."""
-    by_statement: dict[Any, dict[ast.alias, ImportMove]] = {}
-    for request in requests:
-        by_statement.setdefault(file.statement(request.alias), {}).setdefault(request.alias, request)
-    for statement, moves in by_statement.items():
-        homes = {move.module for move in moves.values()}
-        keeps_names = all(move.name == alias.name for alias, move in moves.items())
-        if isinstance(statement, ast.ImportFrom) and len(moves) == len(statement.names) and keeps_names:
-            start = file.span(statement)[0]
-            head = re.compile(rb"from[\s\\]*(.*?)[\s\\]*\bimport\b", re.DOTALL).match(file.data, start)
-            if head and len(homes) == 1:
-                yield from _in_order(file, statement, file.replace(head.span(1), home := homes.pop()), home)
-                continue
-        edit = _split(file, statement, moves)
-        is_whole = len(moves) == len(statement.names) == 1
-        yield from _in_order(file, statement, edit, homes.pop()) if is_whole else [edit]
-
-
-def _in_order(file: ParsedFile, statement: ast.stmt, edit: Edit, module: str) -> list[Edit]:
-    """The edit of an import, with its lines moved up to where a sorter would have `module`."""
-    run = section(file, block_of(file, statement), statement)
-    start, end = file.lines.start(file.span(statement)[0]), file.lines.end(file.span(statement)[1])
-    text = file.data[start : edit.start] + edit.text + file.data[edit.end : end]
-    above = run[: run.index(statement)] if run else []  # type: ignore[arg-type]
-    after = successor(above, module, is_from=text.lstrip().startswith(b"from"))
-    if after is None or file.parent(statement) is not file.tree or b";" in text or not text.endswith((b"\n", b"\r")):
-        return [edit]
-    return [Edit(at := file.lines.start(file.span(after)[0]), at, text), Edit(start, end, b"")]
-
-
-def _split(file: ParsedFile, statement: ast.Import | ast.ImportFrom, moves: dict[ast.alias, ImportMove]) -> Edit:
-    members: dict[str, list[str]] = {}
-    added = ""
-    for alias, move in moves.items():
-        bound = alias.asname or alias.name
-        if move.name is None:
-            added += f"import {move.module}\n" if bound == move.module else f"import {move.module} as {bound}\n"
-        else:
-            is_plain = bound == move.name and not alias.asname
-            members.setdefault(move.module, []).append(move.name if is_plain else f"{move.name} as {bound}")
-    added += "".join(f"from {module} import {', '.join(names)}\n" for module, names in members.items())
-    kept = [index for index, alias in enumerate(statement.names) if alias not in moves]
-    if not kept and added.count("\n") == 1 and "#" not in file.text(statement):
-        return file.replace(statement, added.strip())
-    from .fragments import split_import
-
-    return file.replace(statement, split_import(file, statement, kept, added, indent_of(file, file.span(statement)[0])))

@@ -105,7 +105,8 @@ def _speaks_of_cuda(file: PythonFile) -> bool:
 
 def _is_code(file: PythonFile, offset: int) -> bool:
     """Whether a place is in neither a comment nor a docstring."""
-    if b"#" in file.data[file.lines.start(offset) : offset]:
+    signs = re.compile(rb"#").finditer(file.data, file.lines.start(offset), offset)
+    if any(file.in_comment(sign.start()) for sign in signs):
         return False
     statement = file.nodes_on([file.lines.number(offset)], statements=True)[-1]
     return not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))

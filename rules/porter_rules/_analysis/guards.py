@@ -8,22 +8,21 @@ from porter.rule import Finding, PythonFile, Site
 from .device_literals import read_literal
 from .flow.storage import references
 from .objects import Function, Objects, attributes
-from .syntax import EXITS, arms, called
+from .syntax import EXITS, arms, called, identifier, statements_after
 from .values import reads
+from .vendor_tests import is_gpu_query
 
 ON_THE_CPU = "on another GPU this will run on the CPU"
 _MOST_FLAGS = 2
 """How many variables or functions a test's result is followed through."""
-_QUERIES = ("torch.cuda.is_available", "torch.cuda.device_count")
+_KEEP_THE_ANSWER = ("bool", "int", "range")
 
 
 def with_guarded(file: PythonFile, finding: Finding, *uses: ast.expr) -> Finding:
     """The fix of some members of `torch.cuda`, held to the fixes of what those that are tests guard."""
     for use in uses:
-        if file.resolve(use) in _QUERIES:
-            test: ast.expr = called(file, use) or use
-            comparison = file.parent(test)
-            finding = with_arms(file, finding, comparison if isinstance(comparison, ast.Compare) else test)
+        if is_gpu_query(file.resolve(use) or ""):
+            finding = with_arms(file, finding, called(file, use) or use)
     return finding
 
 
@@ -61,31 +60,43 @@ def _guarded_by(objects: Objects, file: PythonFile, test: ast.expr, flags: int) 
     """The code that depends on a test, also through the variables and functions that give its result."""
     whole = test
     regions: list[ast.AST] = []
-    while isinstance(parent := file.parent(whole), ast.UnaryOp | ast.BoolOp):
+    holders: list[ast.AST | None] = []
+    while isinstance(parent := file.parent(whole), ast.expr) and _keeps_the_answer(parent):
         whole = parent
         regions += (value for value in getattr(parent, "values", ()) if file.span(value) > file.span(test))
+        holders += [parent] if isinstance(parent, ast.NamedExpr) else []
     if isinstance(parent, ast.If | ast.IfExp | ast.Assert) and parent.test is whole:
         regions += (node for _, _, region in arms(parent) for node in region)
         if isinstance(parent, ast.Assert) or (isinstance(parent, ast.If) and isinstance(parent.body[-1], EXITS)):
-            siblings = ast.iter_child_nodes(file.parent(parent) or file.tree)
-            regions += (node for node in siblings if isinstance(node, ast.stmt) and node.lineno > parent.lineno)
+            regions += statements_after(file, parent)
+    elif isinstance(parent, ast.For | ast.While):
+        regions += parent.body
+    elif isinstance(parent, ast.comprehension):
+        regions += [file.parent(parent) or parent]
     elif parent in getattr(statement := file.statement(whole), "decorator_list", ()):
         regions += getattr(statement, "body", ())
-    elif flags:
-        for home, read in _readers(objects, file, parent):
+    else:
+        holders.append(parent)
+    for holder in holders if flags else ():
+        for home, read in _readers(objects, file, holder):
             yield from _guarded_by(objects, home, read, flags - 1)
     yield from ((file, region) for region in regions)
 
 
+def _keeps_the_answer(node: ast.expr) -> bool:
+    is_converted = isinstance(node, ast.Call) and identifier(node) in _KEEP_THE_ANSWER
+    return is_converted or isinstance(node, ast.UnaryOp | ast.BoolOp | ast.Compare | ast.NamedExpr)
+
+
 def _readers(objects: Objects, file: PythonFile, holder: ast.AST | None) -> Iterator[tuple[PythonFile, ast.expr]]:
-    """The expressions that give what a statement stores or returns."""
-    match holder:
-        case ast.Assign(targets=[ast.Name(id=name) as flag]):
+    """The expressions that give what an assignment stores or a function returns."""
+    match holder.targets[0] if isinstance(holder, ast.Assign) else getattr(holder, "target", holder):
+        case ast.Name(id=name) as flag:
             yield from ((file, read) for read in reads(file, flag, name))
             yield from objects.importers(file, name) if file.scope(flag) is file.tree else ()
-        case ast.Assign(targets=[ast.Attribute(attr=name, value=owner)]):
+        case ast.Attribute(attr=name, value=owner, ctx=ast.Store()):
             yield from (
                 (file, at) for at in attributes(file, name, ast.Load) if file.text(at.value) == file.text(owner)
             )
-        case ast.Return() if isinstance(function := file.scope(holder), Function):
+        case ast.Return() as result if isinstance(function := file.scope(result), Function):
             yield from ((home, called(home, node) or node) for home, node in references(objects, file, function))

@@ -150,9 +150,13 @@ class Modules:
         return [self.home, *others]
 
     def uses_torch(self) -> bool:
-        """Whether any module of the project imports torch, or a library that is built on it."""
+        """Whether any module of the project imports torch, a library that is built on it, or the runtime."""
+        runtime = self.home.options.runtime_module
         return self._project.memo(
-            "devices.uses_torch", lambda: any(self._imports(path) & BUILT_ON_TORCH for path in self._sources())
+            ("devices.uses_torch", runtime),
+            lambda: (
+                any(self._imports(path) & BUILT_ON_TORCH for path in self._sources()) or bool(self._sources(runtime))
+            ),
         )
 
     def _sources(self, word: str = "") -> list[str]:

@@ -10,13 +10,15 @@ from porter.rule import PythonFile
 from .._facts import nvidia
 from .._facts.libraries import Library, kind_of
 from .._facts.packages import IMPORT_WORDS, by_module
+from .._facts.vendors import PLUGINS
 from .device_literals import read_literal
 from .fallbacks import has_fallback, has_other_way
 from .library_names import NAMES, has_equivalent, is_redirecting
 from .modules import is_own_package
-from .syntax import EXITS, identifier, imported_names, is_within, words
+from .naming import names_device, names_settings
+from .syntax import EXITS, identifier, imported_names, is_self, is_within, words
 from .values import values_of
-from .vendor_tests import CUDA, asks_for_cuda, proves
+from .vendor_tests import CUDA, asks_for_cuda, is_gpu_query, proves
 
 _WORDS = tuple(
     word.encode()
@@ -52,6 +54,7 @@ def nvidia_choices(file: PythonFile) -> list[Choice]:
     nodes = list(dict.fromkeys([*spanning, *(each for each in exits if isinstance(each.body[-1], EXITS))]))
     choices = [choice for node in nodes if isinstance(node, ast.If | ast.IfExp) for choice in _choices(file, node)]
     switches = (node for node in nodes if isinstance(node, ast.keyword) and _is_switch(file, node))
+    choices += (choice for node in nodes if isinstance(node, ast.Dict | ast.Match) for choice in _rows(file, node))
     return choices + [Choice(node.value, True, [], node, True, False) for node in switches]
 
 
@@ -110,6 +113,27 @@ def _choices(file: PythonFile, node: ast.If | ast.IfExp) -> Iterator[Choice]:
             yield Choice(node.test, outcome, arm, (needed or picked)[0], asks_cuda, picks_device)
 
 
+def _rows(file: PythonFile, table: ast.Dict | ast.Match) -> Iterator[Choice]:
+    """The entry or the `case` for `"cuda"`, if all that it gives is something of NVIDIA's."""
+    rows: list[tuple[ast.expr | None, Sequence[ast.AST]]]
+    if isinstance(table, ast.Dict):
+        rows = [(key, [value]) for key, value in zip(table.keys, table.values, strict=True)]
+    else:
+        rows = [(each.pattern.value, each.body) for each in table.cases if isinstance(each.pattern, ast.MatchValue)]
+    for label, arm in rows:
+        if isinstance(label, ast.Constant) and label.value == CUDA:
+            picked = [part for top in arm for part in _unconditional(top) if _is_nvidias(file, part)]
+            if picked and not any(_puts_on_gpu(file, part) for top in arm for part in file.walk(top)):
+                is_told_apart = isinstance(table, ast.Match) or has_entry_for_others(table)
+                yield Choice(label, True, arm if is_told_apart else [], picked[0], True, False)
+
+
+def has_entry_for_others(table: ast.Dict) -> bool:
+    """Whether a table has the key `prt.DEVICE_TYPE`, or that of a plug-in."""
+    keys = filter(None, table.keys)
+    return any(identifier(key) == "DEVICE_TYPE" or getattr(key, "value", None) in PLUGINS for key in keys)
+
+
 def _takes_equivalents(file: PythonFile, picked: list[ast.AST]) -> bool:
     """Whether these are only imports that `library-equivalent` can port, and calls of what they bind."""
     imports = [part for part in picked if isinstance(part, ast.Import | ast.ImportFrom)]
@@ -144,21 +168,14 @@ def _means_a_gpu(file: PythonFile, test: ast.expr, outcome: bool) -> bool:
         case ast.Compare(ops=[operator], comparators=[ast.Constant(value="cpu")]):
             return isinstance(operator, ast.NotEq) is outcome
         case ast.Name() | ast.Attribute() | ast.Call() if not asks_for_cuda(test, ()):
-            spelt = (part for value in values_of(file, test) for part in file.walk(value) if _is_query(part))
+            spelt = (
+                part for value in values_of(file, test) for part in file.walk(value) if is_gpu_query(part, ported=True)
+            )
             said = {*words(identifier(test)), *("gpu" for _ in spelt)}
             is_negated = any(isinstance(getattr(value, "op", None), ast.Not) for value in values_of(file, test))
             is_negative = is_negated or not said.isdisjoint({"no", "disable", "cpu"})
             return not said.isdisjoint({CUDA, "gpu"}) and outcome is not is_negative
     return False
-
-
-def _is_query(node: ast.AST) -> bool:
-    """`torch.cuda.is_available`, before or after its port."""
-    return (
-        isinstance(node, ast.Attribute)
-        and node.attr == "is_available"
-        and identifier(node.value).startswith((CUDA, "gpu"))
-    )
 
 
 def _unconditional(node: ast.AST) -> Iterator[ast.AST]:
@@ -195,6 +212,20 @@ def _is_nvidias(file: PythonFile, node: ast.AST, *, follows: bool = True) -> boo
 
 
 def _puts_on_gpu(file: PythonFile, node: ast.AST) -> bool:
-    if isinstance(node, ast.Call) and identifier(node) in (CUDA, "to_device"):
-        return True
+    """Whether a node moves work to the GPU, names it, or sets the flag by which other code does."""
+    match node:
+        case ast.Call() if identifier(node) in (CUDA, "to_device", "set_device"):
+            return True
+        case ast.Call(func=function, args=[first, *_]) if identifier(function) == "to" or (
+            file.resolve(function) == "torch.device"
+        ):
+            is_given = isinstance(first, ast.Name) or is_self(holder := getattr(first, "value", first))
+            is_given = is_given or names_settings(identifier(holder))
+            return type(getattr(first, "value", None)) is int or (is_given and _names_a_gpu(identifier(first)))
+        case ast.Assign(targets=[target], value=ast.Constant(value=int(value))):
+            return _names_a_gpu(identifier(target)) and value is not False
     return read_literal(file, node) is not None or identifier(node) == "DEVICE_TYPE"
+
+
+def _names_a_gpu(name: str) -> bool:
+    return names_device(name) or words(name)[-1:] in ((CUDA,), ("gpu",), ("rank",))

@@ -11,7 +11,7 @@ from .nvidia_choices import nvidia_choices
 from .syntax import meaning, quoted_list
 from .values import reads
 from .vendor_branches import excluded_vendors, is_vendor_specific, vendor_branches
-from .vendor_tests import is_cuda_query
+from .vendor_tests import is_gpu_query
 
 Site = ast.Attribute | ast.Name | ast.alias
 
@@ -42,7 +42,7 @@ def redirect(file: PythonFile, node: Site, name: str, twin: str, message: str) -
 
 def _gpu_module(file: PythonFile, node: ast.Attribute | ast.Name) -> str:
     """What stands for `torch.cuda` at a site, in the runtime."""
-    is_query = isinstance(node, ast.Name) or is_cuda_query(file.parent(node) or node)
+    is_query = isinstance(node, ast.Name) or is_gpu_query(file.parent(node) or node)
     besides = excluded_vendors(file, node) if is_query else []
     arguments = [file.text(node.value)] if isinstance(node, ast.Attribute) and file.memo(has_mocked_torch) else []
     arguments += [f"besides={quoted_list(file, besides)}"] if besides else []

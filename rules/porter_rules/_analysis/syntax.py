@@ -180,3 +180,9 @@ def is_called_later(file: PythonFile, node: ast.expr) -> bool:
     if isinstance(parent, ast.Assign):
         return not isinstance(target := parent.targets[0], ast.Name) or len(file.bindings(target)) > 1
     return isinstance(parent, ast.ClassDef | ast.Dict | ast.IfExp | ast.BoolOp | ast.arguments | ast.Return)
+
+
+def statements_after(file: PythonFile, statement: ast.stmt) -> list[ast.stmt]:
+    """The rest of the block that holds a statement."""
+    blocks = (getattr(file.parent(statement), name, []) for name in ("body", "orelse", "finalbody"))
+    return next((block[block.index(statement) + 1 :] for block in blocks if statement in block), [])

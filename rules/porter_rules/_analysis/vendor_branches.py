@@ -218,7 +218,8 @@ class VendorBranches:
 
     def _decision_around(self, node: ast.If | ast.IfExp) -> list[_Located]:
         """The function that picks the device, or else the module's demands for CUDA. Half a port would mislead."""
-        functions = [each for each in self._nodes if isinstance(each, ast.FunctionDef) and is_within(node, each)]
+        definitions = (each for each in self._nodes if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef))
+        functions = [each for each in definitions if is_within(node, each)]
         demands = (each for each in self._nodes if isinstance(each, ast.Assert) and asks_for_cuda(each, self._flags))
         return [*functions[-1:]] or [*demands]
 

@@ -24,7 +24,7 @@ RIVAL_WORDS = {word: word for word in _DEVICE_TYPES} | {
     "xccl": "xpu",
 }
 _NEGATIONS = frozenset({"disable", "disabled", "no", "non", "not", "skip", "without"})
-_CUDA_QUERIES = frozenset({"device_count", "is_available", "is_built", "is_initialized"})
+_GPU_QUERIES = frozenset({"device_count", "is_available", "is_initialized"})
 _CUDA_FLAGS = frozenset({"NCCL", "is_cuda", "is_nccl_available"})
 
 
@@ -62,9 +62,9 @@ def asks_for_cuda(root: ast.AST, flags: Collection[str]) -> bool:
             return True
         if isinstance(node, ast.Attribute):
             owner = identifier(node.value)
-            if node.attr in _CUDA_FLAGS or (owner, node.attr) == ("version", CUDA):
+            if node.attr in _CUDA_FLAGS or (owner, node.attr) in (("version", CUDA), (CUDA, "is_built")):
                 return True
-            if owner == CUDA and node.attr in _CUDA_QUERIES:
+            if is_gpu_query(node):
                 return True
     return False
 
@@ -91,17 +91,18 @@ def can_leave_out(test: ast.AST, outcome: bool, flags: Mapping[str, Sequence[ast
         case ast.BoolOp(op=operator, values=values):
             parts = [can_leave_out(value, outcome, flags) for value in values]
             return any(parts) if isinstance(operator, ast.And) == outcome else all(parts)
-    if identifier(test) in flags and not is_cuda_query(getattr(test, "func", test)):
+    if identifier(test) in flags and not is_gpu_query(getattr(test, "func", test)):
         definitions = flags[identifier(test)]
         return all(can_leave_out(definition, outcome, {}) for definition in definitions)
-    return _affirms(test) is outcome and any(_named(node) == CUDA or is_cuda_query(node) for node in ast.walk(test))
+    return _affirms(test) is outcome and any(_named(node) == CUDA or is_gpu_query(node) for node in ast.walk(test))
 
 
-def is_cuda_query(node: ast.AST) -> bool:
-    """Whether `node` is spelt as `torch.cuda.is_available` and its kin are."""
-    if not isinstance(node, ast.Attribute) or node.attr not in _CUDA_QUERIES - {"is_built"}:
-        return False
-    return identifier(node.value) == CUDA
+def is_gpu_query(what: ast.AST | str, *, ported: bool = False) -> bool:
+    """Whether a node or a dotted name is `torch.cuda.is_available` or its kin, or with `ported` also their port."""
+    if isinstance(what, ast.Attribute):
+        what = f"{identifier(what.value)}.{what.attr}"
+    owner, member = f".{what}".split(".")[-2:] if isinstance(what, str) else ("", "")
+    return member in _GPU_QUERIES and (owner == CUDA or (ported and owner in ("gpu", "gpu_module")))
 
 
 def _affirms(test: ast.AST) -> bool | None:

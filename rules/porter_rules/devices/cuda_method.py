@@ -11,6 +11,7 @@ from .._facts.targets import RUNTIME_TARGETS
 
 _MESSAGE = "`.cuda()` moves to CUDA only"
 _MODELS = (("model",), ("module",), ("net",), ("tensor",))
+_SETS_A_FLAG = rb"""(?m)(?:\.|^[ \t]+)cuda *(?::[^=\n]+)?=(?!=)|^[ \t]+cuda *: *bool|["']--cuda["']"""
 _CALLERS = ("apply", "map", "partial", "submit", "tree_map")
 
 
@@ -66,8 +67,9 @@ def _is_bound_and_called_later(node: ast.Attribute, file: PythonFile) -> bool:
     is_called = any(called(file, end) for end in ends) or any(
         identifier(call) in _CALLERS and call.args[:1] and call.args[0] in ends for call in takers
     )
-    # Put in a table or an attribute, it is known only by its object's name.
+    # Put in a table or an attribute, it is known only by its object's name, and in a project with no such flag.
     is_kept = isinstance(file.parent(node), ast.Dict | ast.Assign) and words(identifier(node.value))[-1:] in _MODELS
+    is_kept = is_kept and not file.project.search("python", _SETS_A_FLAG, b"cuda")
     return (is_called or is_kept) and may_be_tensor(file, node.value) and may_call_runtime(file, node)
 
 
@@ -78,7 +80,7 @@ def _by_name(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
         return
     name = file.resolve(call.func)
     is_fetched = name == "builtins.getattr" and texts[1:] == ["cuda"] and may_be_tensor(file, call.args[0])
-    if name == "operator.methodcaller" or (
+    if (name == "operator.methodcaller" and texts[0] == "cuda") or (
         is_fetched and any(called(file, end) for end in arrivals(file, call, through_calls=False))
     ):
         yield file.report(call, _MESSAGE, "call `porter_runtime.to_device` on the object")

@@ -6,6 +6,7 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.device_literals import read_literal, translated
 from .._analysis.flow import entries
+from .._analysis.flow.saved import is_saved_device
 from .._analysis.flow.verdicts import Verdict
 from .._facts.targets import RUNTIME_TARGETS
 from ._entries import entry_finding, is_translated
@@ -14,12 +15,12 @@ from ._entries import entry_finding, is_translated
 @python_rule(
     "device-input",
     targets=RUNTIME_TARGETS,
-    triggers=["argv", "environ", "getenv", "FLAGS", "DEFINE_", "DEVICE.value", "exec(", "globals()"],
-    nodes=[ast.Call, ast.Subscript, ast.Attribute, ast.Expr, ast.For, ast.If, ast.With],
+    triggers=["argv", "environ", "getenv", "FLAGS", "DEFINE_", "DEVICE.value", "exec(", "globals()", "input("],
+    nodes=[ast.Call, ast.Subscript, ast.Attribute, ast.Expr, ast.For, ast.If, ast.With, ast.Try, ast.FunctionDef],
     safety=Safety.SAFE,
 )
 def device_input(node: ast.expr | ast.stmt, file: PythonFile) -> Iterator[Finding]:
-    """Translates a device's name as it comes from `sys.argv`, the environment, absl's flags or an `exec`.
+    """Translates a device's name as it comes from `sys.argv`, `input`, the environment, absl's flags or an `exec`.
 
     Before:
     ```python
@@ -46,6 +47,8 @@ def device_input(node: ast.expr | ast.stmt, file: PythonFile) -> Iterator[Findin
     """
     if isinstance(node, ast.stmt):
         yield from _globals(node, file) if file.parent(node) is file.tree else ()
+    elif is_saved_device(file, node):
+        return
     elif (judgement := entries.of_read(file, node)).verdict is not Verdict.KEEP and not is_translated(file, node):
         # `device-string` translates a look-up together with its default.
         edits = [translated(file, node)]
@@ -55,18 +58,12 @@ def device_input(node: ast.expr | ast.stmt, file: PythonFile) -> Iterator[Findin
 
 def _globals(statement: ast.stmt, file: PythonFile) -> Iterator[Finding]:
     variables = entries.overwritten_globals(file, statement)
-    inner = (each for each in file.walk(statement) if isinstance(each, ast.Expr | ast.Assign)) if variables else ()
-    setters = [each for each in inner if entries.sets_globals(file, each) and file.scope(each) is file.tree]
-    if not setters:
+    if not variables:
         return
-    start, end = file.span(setters[-1])[0], file.lines.end(file.span(setters[-1])[1])
-    indent = file.text((file.lines.start(start), start))
-    end, indent = (end, indent) if not indent.strip() else (file.lines.end(file.span(statement)[1]), "")
-    names = [
-        each.id
-        for each in variables
-        if not re.search(rf"{each.id} = [\w.]+\.translate\(", file.text((end, len(file.data))))
-    ]
-    if names and end < len(file.data):
-        lines = "".join(f"{indent}{name} = {file.runtime}.translate({name})\n" for name in names)
-        yield file.fix(statement, f"this may set `{names[0]}` to `cuda`", file.insert(end, lines))
+    setter = entries.global_setters(file, statement)[-1]
+    spelling = "{}" if file.scope(setter) is file.tree else 'globals()["{}"]'
+    rest = file.text((file.span(setter)[1], len(file.data)))
+    names = [spelling.format(variable.id) for variable in variables]
+    if names := [name for name in names if not re.search(rf"{re.escape(name)} = [\w.]+\.translate\(", rest)]:
+        lines = "\n".join(f"{name} = {file.runtime}.translate({name})" for name in names)
+        yield file.fix(statement, f"this may set `{variables[0].id}` to `cuda`", file.insert_after(setter, lines))

@@ -1,18 +1,15 @@
 import ast
-import re
 from collections.abc import Iterator
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.flow import entries
-from .._analysis.flow.settings import takes_device_from_settings
 from .._analysis.flow.verdicts import Verdict
 from .._analysis.objects import Function
-from .._analysis.syntax import identifier
+from .._analysis.syntax import identifier, statements_after
 from .._facts.targets import RUNTIME_TARGETS
 from ._entries import entry_finding, is_translated
 
-_MERGES = ("merge_with_cli", "merge_with_dotlist", "merge_from_file", "merge_from_list", "merge_from_dict")
 _TRIGGERS = ("yaml", "json", "toml", "OmegaConf", "hydra", "fromfile", "run_path", "tyro", "simple_parsing")
 
 
@@ -56,23 +53,18 @@ def device_settings(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
                 file.first_statement(function), f"{file.runtime}.translate_settings({parameter.arg})"
             )
             yield from entry_finding(file, parameter, entries.of_settings(file, parameter), what, [line])
-    elif identifier(call) in _MERGES and isinstance(call.func, ast.Attribute) and isinstance(function, ast.Expr):
-        yield from _merged(call.func.value, function, file)
+    elif (judgement := entries.of_merge(file, call)).verdict is not Verdict.KEEP:
+        if not _is_translated_next(file, statement := file.statement(call)):
+            settings = file.text(getattr(call.func, "value", call))
+            line = file.insert_after(statement, f"{file.runtime}.translate_settings({settings})")
+            yield from entry_finding(file, call, judgement, what, [line])
     elif (judgement := entries.of_settings(file, call)).verdict is not Verdict.KEEP and not is_translated(file, call):
         yield from entry_finding(
             file, call, judgement, what, file.wrap(call, f"{file.runtime}.translate_settings(", ")")
         )
 
 
-def _merged(settings: ast.expr, statement: ast.stmt, file: PythonFile) -> Iterator[Finding]:
-    """`cfg.merge_with_cli()` changes the configuration in place, and gives nothing to wrap."""
-    start, end = file.span(statement)[0], file.lines.end(file.span(statement)[1])
-    indent, name = file.text((file.lines.start(start), start)), file.text(settings)
-    following = file.text((end, file.lines.end(end))) if end < len(file.data) else "translate_settings"
-    if (
-        not indent.strip()
-        and not re.search(r"translate_settings|\.merge_", following)
-        and takes_device_from_settings(file, {"cfg"})
-    ):
-        line = file.insert(end, f"{indent}{file.runtime}.translate_settings({name})\n")
-        yield file.fix(statement, "a device in these settings may say `cuda` when the program runs", line)
+def _is_translated_next(file: PythonFile, merge: ast.stmt) -> bool:
+    """Whether the next statement translates the configuration, or is one more merge into it."""
+    calls = (each.value for each in statements_after(file, merge)[:1] if isinstance(each, ast.Expr))
+    return any(identifier(call).startswith(("translate_settings", "merge_with_", "merge_from_")) for call in calls)

@@ -54,7 +54,7 @@ def nccl_test(node: ast.Constant | ast.Attribute, file: PythonFile) -> Iterator[
     elif any(query in file.text(value) for value in values_of(file, subject) for query in _QUERIES):
         upper = ".upper()" if getattr(node, "value", "") == "NCCL" and not isinstance(parent, ast.pattern) else ""
         yield file.fix(node, _MESSAGE, file.replace(node, f"{file.runtime}.dist.BACKEND{upper}"))
-    elif "backend" in file.text(subject).lower() and b"torch" in file.data and getattr(node, "value", "") != "NCCL":
+    elif "backend" in file.text(subject).lower() and file.uses_framework and getattr(node, "value", "") != "NCCL":
         yield _among_both_names(node, subject, file)
 
 

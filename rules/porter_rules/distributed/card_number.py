@@ -7,7 +7,10 @@ from .._analysis.context import assumes_cuda, may_call_runtime
 from .._analysis.syntax import argument, identifier, words
 from .._facts.targets import CPU_TARGETS, target_of
 
-_TRIGGERS = ("set_device", "DistributedDataParallel", "init_process_group")
+_DISTRIBUTES = ("set_device", "DistributedDataParallel", "init_process_group")
+_TRIGGERS = (*_DISTRIBUTES, "safetensors")
+_LOADERS = {"safe_open": 2, "load_file": 1, "load_model": 3}
+"""Where each of safetensors' loaders takes its device."""
 _CARDS = ("card", "device", "gpu")
 _NUMBERS = ("id", "idx", "index")
 
@@ -36,20 +39,23 @@ def card_number(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     ```
 
     A number is known by its name, such as `rank`, `gpu` or `device_id`, in a file that speaks of CUDA and
-    selects a GPU or joins a group.
+    selects a GPU or joins a group, and in any file where one of safetensors' loaders is given it.
     """
-    if (
-        not target_of(file).uses_runtime
-        or not assumes_cuda(file)
-        or b"torch" not in file.data
-        or not any(file.lines_with(word) for word in _TRIGGERS)
-    ):
+    if not target_of(file).uses_runtime:
         return
-
-    for value in _devices(file):
+    distributes = file.uses_framework and any(file.lines_with(word) for word in _DISTRIBUTES) and assumes_cuda(file)
+    for value in (*_loaders_devices(file), *(_devices(file) if distributes else ())):
         if _is_a_number(value) and may_call_runtime(file, value):
             message = "a GPU's number raises where the CPU plays the accelerator"
             yield file.fix(value, message, file.wrap(value, f"{file.runtime}.translate(", ")"))
+
+
+def _loaders_devices(file: PythonFile) -> Iterator[ast.expr]:
+    for name, position in _LOADERS.items():
+        for call in file.nodes_with(name):
+            dotted = file.resolve(call.func) or "" if isinstance(call, ast.Call) else ""
+            if isinstance(call, ast.Call) and dotted.startswith("safetensors.") and dotted.endswith(f".{name}"):
+                yield from filter(None, [argument(call, position, "device")])
 
 
 def _devices(file: PythonFile) -> Iterator[ast.expr]:
@@ -68,5 +74,7 @@ def _is_a_number(value: ast.expr) -> bool:
 
     if isinstance(value, ast.Constant):
         return type(value.value) is int
+    if identifier(value) == "current_device":
+        return True
     *first, last = words(identifier(value)) or ("",)
     return last in ("rank", "gpu") or (last in _NUMBERS and bool(first) and first[-1] in _CARDS)

@@ -14,6 +14,8 @@ from .._facts.targets import PLUGIN_TARGETS
 
 _ERRORS = r"""CUDA(?= (?:out of memory|error)|["'])"""
 _LIBRARY_ERRORS = r"(?i)cudnn(?: error|_status)|cublas_status|cuda.{0,9}(?:out of memory|error)"
+_RAISES = rb"""(?:\braise [\w.]+|Error|Exception)\(\s*f?["'][^"'\n]*%b"""
+_BY_HAND = "catch `torch.OutOfMemoryError`, or look for the backend's words too"
 _SEARCHES = ("count", "find", "match", "search", "startswith", "endswith", "raises", "assertIn", "assertRaisesRegex")
 _CODE = r"""torch\.cuda\.\w+[(.]|\.cuda\(|(?:device ?= ?|\.to\(|device\()["']cuda"""
 
@@ -28,7 +30,8 @@ _CODE = r"""torch\.cuda\.\w+[(.]|\.cuda\(|(?:device ?= ?|\.to\(|device\()["']cud
 def cuda_text(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[Finding]:
     """Ports CUDA's name inside a longer string: a tensor type that is built, and a test of an error's text.
 
-    MUSA says "MUSA out of memory", so a handler that looks for CUDA's words lets the error through.
+    MUSA says "MUSA out of memory", so a handler that looks for CUDA's words lets the error through. Where the project
+    raises those words itself, the test looks for both.
 
     Before:
     ```python
@@ -81,13 +84,22 @@ def _error_text(node: ast.expr, source: str, file: PythonFile) -> Iterator[Findi
     others = (each for each in file.walk(file.statement(node)) if isinstance(each, ast.Constant))
     if any(str(each.value).lower().strip(" .") == "out of memory" for each in others):
         return
-    if plain:
-        quote, before, after = plain.groups()
-        yield file.fix(
-            node, message, file.replace(node, f"f{quote}{before}{{{file.runtime}.DEVICE_TYPE.upper()}}{after}{quote}")
-        )
-    else:
-        yield file.report(node, message, "catch `torch.OutOfMemoryError`, or look for the backend's words too")
+    if not plain:
+        yield file.report(node, message, _BY_HAND)
+        return
+    quote, before, after = plain.groups()
+    ported = f"f{quote}{before}{{{file.runtime}.DEVICE_TYPE.upper()}}{after}{quote}"
+    test, raises = file.parent(node), _RAISES % re.escape(f"{before}CUDA{after}".encode())
+    if not file.project.search("python", raises, b"CUDA"):
+        yield file.fix(node, message, file.replace(node, ported))
+    elif not isinstance(test, ast.Compare) or test.left is not node or not isinstance(test.ops[-1], ast.In | ast.NotIn):
+        yield file.report(node, f"{message}, and the project's own do", _BY_HAND)
+    elif ported not in file.text(file.statement(node)):
+        word, searched = "or" if isinstance(test.ops[-1], ast.In) else "and", file.span(node)[1]
+        other = f" {word} {ported}{file.text((searched, file.span(test)[1]))}"
+        stands_alone = isinstance(file.parent(test), ast.stmt)
+        edits = [file.insert(file.span(test)[1], other)] if stands_alone else file.wrap(test, "(", f"{other})")
+        yield file.fix(node, message, edits)
 
 
 def _is_searched_for(node: ast.expr, file: PythonFile) -> bool:

@@ -5,17 +5,20 @@ from collections.abc import Iterator
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.context import is_guarded, may_call_runtime
+from .._analysis.device_literals import read_literal
+from .._analysis.flow.verdicts import Verdict, judge
 from .._analysis.guards import ON_THE_CPU
-from .._analysis.nvidia_choices import is_narrowed, nvidia_choices
+from .._analysis.nvidia_choices import has_entry_for_others, is_narrowed, nvidia_choices
 from .._facts.targets import PLUGIN_TARGETS
 
-_ASKS_NVIDIA = r"version\.cuda|nvidia-smi|nvml"
+_ASKS_NVIDIA = r"version\.cuda|nvidia-smi|nvml|GPUtil"
+_THE_GPU = r"""(?:["']cuda["':]|\.DEVICE_TYPE|\.card\()"""
 
 
 @python_rule(
     "nvidia-choice",
     targets=PLUGIN_TARGETS,
-    triggers=["cuda", "CUDA", "gpu", "GPU", "cpu"],
+    triggers=["cuda", "CUDA", "gpu", "GPU", "cpu", "nvidia-smi", "nvml"],
     nodes=[ast.Module],
     safety=Safety.SAFE,
 )
@@ -41,6 +44,22 @@ def nvidia_choice(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         return ["CUDAExecutionProvider"] if use_cuda and prt.DEVICE_TYPE == "cuda" else ["CPUExecutionProvider"]
     ```
 
+    A table keeps its `"cuda"`, and other GPUs get the CPU's entry. On NVIDIA the later of the two equal keys holds.
+
+    Before:
+    ```python
+    import torch
+
+    attention = {"cuda": "flash_attention_2", "cpu": "sdpa"}[x.device.type]
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    attention = {prt.DEVICE_TYPE: "sdpa", "cuda": "flash_attention_2", "cpu": "sdpa"}[x.device.type]
+    ```
+
     An arm that needs such a library and also picks the device is a blocker.
 
     Reported:
@@ -53,14 +72,20 @@ def nvidia_choice(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     ```
     """
     yield from _selectors(file)
-    for choice in file.memo(nvidia_choices) if b"torch" in file.data else ():
+    for choice in file.memo(nvidia_choices) if file.uses_framework else ():
         test, picked = choice.test, " ".join(file.text(choice.picked).partition("(")[0].split())
-        if choice.picks_device:
+        if isinstance(table := file.parent(test), ast.Dict):
+            yield from _other_gpus_entry(file, table, test, picked)
+        elif choice.picks_device:
             if choice.asks_cuda:
                 message = f"this picks the GPU together with `{picked}`, which is NVIDIA's, so {ON_THE_CPU}"
                 remedy = 'put what is NVIDIA\'s under `prt.DEVICE_TYPE == "cuda"`, and run Porter again'
                 yield file.report(test, message, remedy, blocker=True)
-        elif not choice.asks_cuda and not is_narrowed(file, choice) and may_call_runtime(file, test):
+        elif choice.asks_cuda:
+            if _leaves_others_out(file, test):
+                message = f"this stays a test for NVIDIA, because of `{picked}`, and no arm takes another GPU"
+                yield file.report(test, message, "make the CPU's arm the last, with no test")
+        elif not is_narrowed(file, choice) and may_call_runtime(file, test):
             if is_guarded(file, test, lambda outer: 'DEVICE_TYPE == "cuda"' in file.text(outer)):
                 continue
             condition = (
@@ -73,18 +98,58 @@ def nvidia_choice(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
             yield file.fix(test, f"this is true on any GPU, and `{picked}` is NVIDIA's", edits)
 
 
+def _other_gpus_entry(file: PythonFile, table: ast.Dict, key: ast.expr, picked: str) -> Iterator[Finding]:
+    if has_entry_for_others(table) or not _meets_a_device(file, key):
+        return
+    message = f"`{picked}` is NVIDIA's, and the table has no entry for another GPU"
+    rows = zip(table.keys, table.values, strict=True)
+    plain = next((value for label, value in rows if getattr(label, "value", None) == "cpu"), None)
+    if plain is None or None in table.keys or any(isinstance(part, ast.Call) for part in file.walk(plain)):
+        yield file.report(key, message, "give the look-up a default, or add a first entry for `prt.DEVICE_TYPE`")
+        return
+    start = file.span(table.keys[0])[0]
+    margin = file.text((file.lines.start(start), start))
+    entry = f"{file.runtime}.DEVICE_TYPE: {file.text(plain)}," + (" " if margin.strip() else f"\n{margin}")
+    yield file.fix(key, message, file.insert(start, entry))
+
+
+def _leaves_others_out(file: PythonFile, test: ast.expr) -> bool:
+    """Whether a test of a device's name, which stays, is followed by one for `"cpu"` where a plain `else` would do."""
+    chain = next(node for node in file.ancestors(test) if isinstance(node, ast.stmt | ast.IfExp))
+    if isinstance(chain, ast.Match):
+        others: list[ast.AST] = [each.pattern for each in chain.cases]
+    else:
+        rest = chain.orelse if isinstance(chain, ast.If) else []
+        others = [each.test for each in rest[:1] if isinstance(each, ast.If)]
+    names_cpu = any(getattr(part, "value", None) == "cpu" for other in others for part in file.walk(other))
+    return names_cpu and any(_meets_a_device(file, part) for part in file.walk(test))
+
+
+def _meets_a_device(file: PythonFile, node: ast.AST) -> bool:
+    """Whether `node` is a `"cuda"` that is compared with a name which the port changes."""
+    literal = read_literal(file, node)
+    return literal is not None and judge(file, literal).verdict is Verdict.PORT
+
+
 def _selectors(file: PythonFile) -> Iterator[Finding]:
     """The tests that pick the device by asking for NVIDIA itself."""
-    if b"torch" not in file.data or not re.search(_ASKS_NVIDIA.encode(), file.data):
+    if not file.uses_framework or not re.search(_ASKS_NVIDIA.encode(), file.data):
         return
-    for node in file.nodes_with("cpu"):
-        if isinstance(node, ast.If | ast.IfExp) and may_call_runtime(file, node.test):
+    lines = sorted({line for word in (b"cuda", b"prt") for line in file.lines.holding(word)})
+    for node in file.nodes_on(lines):
+        if isinstance(node, ast.If | ast.IfExp) and _picks_device(file, node) and may_call_runtime(file, node.test):
             names = (part for part in file.walk(node.test) if isinstance(part, ast.Name))
             sources = (each.value or each.node for name in names for each in file.bindings(name))
             asked = " ".join(map(file.text, (node.test, *sources)))
-            is_selector = re.search(r"""(["']cuda["':]|\.DEVICE_TYPE|\.card\()(?s:.*)["']cpu""", file.text(node))
-            if is_selector and re.search(_ASKS_NVIDIA, asked) and "hip" not in asked:
-                remedy = "ask `prt.gpu.is_available()`"
-                yield file.report(
-                    node.test, f"this picks the GPU only on NVIDIA, so {ON_THE_CPU}", remedy, blocker=True
-                )
+            if re.search(_ASKS_NVIDIA, asked) and "hip" not in asked:
+                message = f"this picks the GPU only on NVIDIA, so {ON_THE_CPU}"
+                yield file.report(node.test, message, "ask `prt.gpu.is_available()`", blocker=True)
+
+
+def _picks_device(file: PythonFile, node: ast.If | ast.IfExp) -> bool:
+    """Whether the arms give the GPU and the CPU, or the first does no more than name the GPU or move to it."""
+    if re.search(rf"""{_THE_GPU}(?s:.*)["']cpu""", file.text(node)):
+        return True
+    is_plain = isinstance(node, ast.If) and not node.orelse
+    picks = rf"(?:return |[\w.]+ = )(?:torch\.device\()?\w*{_THE_GPU}|(?:[\w.]+ = )?[\w.]+\.(?:cuda|to_device)\("
+    return is_plain and any(re.match(picks, file.text(each)) for each in getattr(node, "body", ()))

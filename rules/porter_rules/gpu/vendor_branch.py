@@ -36,7 +36,7 @@ def vendor_branch(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
         return "cpu"
     ```
     """
-    branches = file.memo(vendor_branches) if b"torch" in file.data else None
+    branches = file.memo(vendor_branches) if file.uses_framework else None
     for fork in branches.forks if branches else ():
         if fork.rivals & PLUGINS.keys() or picks_for_another_library(file, fork.node):
             continue

@@ -80,7 +80,7 @@ def _spelling(node: ast.AST, file: PythonFile) -> str:
 def _registrations(node: ast.expr, file: PythonFile) -> Iterator[ast.Call]:
     """The calls that take this value as a dispatch key."""
 
-    for end in arrivals(file, node) if b"torch" in file.data else ():
+    for end in arrivals(file, node) if file.uses_framework else ():
         call = call_taking(file, end)
         if call is not None:
             name = identifier(call)

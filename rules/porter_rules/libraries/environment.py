@@ -73,7 +73,7 @@ def cuda_variable(node: ast.Constant | ast.keyword | ast.JoinedStr, file: Python
     site = node.value if isinstance(node, ast.keyword) else node
     if any(own.encode() in file.data for own in owns) or not may_call_runtime(file, site):
         return
-    if b"torch" not in file.data and re.search(_OTHER_FRAMEWORKS, file.data):
+    if not file.uses_framework and re.search(_OTHER_FRAMEWORKS, file.data):
         return
     has_twin = any(tables.equivalent_variable(name, vendor.variables) for vendor in vendors)
     message = f"other backends do not read `{name}`"

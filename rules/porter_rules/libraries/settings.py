@@ -14,13 +14,17 @@ _PATHS = (
     "cudnn.is_available",
     "cudnn.version",
 )
-_TWINS = {f"torch.backends.{path}": f"libs.{path}" for path in _PATHS}
+_TWINS = {f"torch.backends.{path}": f"libs.{path}" for path in _PATHS} | {
+    "torch.has_cuda": "libs.cuda.is_built()",
+    "torch._C._has_cuda": "libs.cuda.is_built()",
+    "torch.has_cudnn": "libs.cudnn.is_available()",
+}
 
 
 @python_rule(
     "backend-setting",
     targets=RUNTIME_TARGETS,
-    triggers=["cudnn", "allow_tf32", "is_built"],
+    triggers=["cudnn", "allow_tf32", "is_built", "has_cuda"],
     nodes=[ast.Attribute, ast.Name],
     safety=Safety.SAFE,
 )

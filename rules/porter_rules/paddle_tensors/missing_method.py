@@ -41,7 +41,7 @@ def missing_method(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
     ```
     """
     member = call.func
-    if not isinstance(member, ast.Attribute) or member.attr not in UNSUPPORTED_METHODS or b"torch" not in file.data:
+    if not isinstance(member, ast.Attribute) or member.attr not in UNSUPPORTED_METHODS or not file.uses_framework:
         return
     # A function of that name in a module, such as `torch.smm`, is no method.
     if not file.resolve(member) and not is_self(member.value):

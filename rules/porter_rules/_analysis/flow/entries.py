@@ -21,6 +21,7 @@ from .arguments import lookup_key
 from .leads import ENTRY, ITEM, Fact, Kind, Step, Value, key_of
 from .options import Option, is_translated, options_named
 from .origins import origin
+from .saved import is_loaded, is_saved_device
 from .settings import commands_of_project, is_reader, reads_device_of, takes_device_from_settings
 from .storage import references
 from .verdicts import Judgement, Verdict, foreign_taker, judge_stored, judge_value
@@ -29,11 +30,13 @@ _UNDECIDED = Judgement(Verdict.KEEP)
 _NAMES = ("dev", "device", "devices", "location", "map", "name", "str", "string", "type")
 """The last words of parameters that hold a device's name, unlike `device_id` and `device_mesh`."""
 _READERS_BY_SUFFIX = {
-    **dict.fromkeys((".yaml", ".yml"), (b"yaml", b"OmegaConf", b"hydra", b"fromfile")),
+    **dict.fromkeys((".yaml", ".yml"), (b"yaml", b"OmegaConf", b"hydra", b"fromfile", b"merge_from_file")),
     ".json": (b"json.load",),
     ".toml": (b"toml.load", b"tomllib", b"tomli", b"tomlkit"),
     ".py": (b"fromfile", b"run_path", b"exec("),
 }
+_MERGES = ("merge_with_cli", "merge_with_dotlist", "merge_from_file", "merge_from_list", "merge_from_dict")
+_SETS_GLOBALS = r"(?<![\w.])exec\(|globals\(\)(\.update|\[[^]'\"]*\] *=[^=])"
 _TAKES_A_NAME = r"\b(?:str|Any|\w*Device\w+|Device)\b|Literal"
 
 
@@ -139,9 +142,11 @@ def _is_open_to_callers(objects: Objects, file: PythonFile, function: Function, 
 
 
 def of_read(file: PythonFile, node: ast.AST) -> Judgement:
-    """What to do about one value of the command line, the environment or absl's flags."""
+    """What to do about one value of the command line, the terminal, the environment, absl's flags or a checkpoint."""
     is_spread = name_of(node) == "argv" and isinstance(getattr(file.parent(node), "targets", [None])[0], ast.Tuple)
-    if not (is_spread or _is_outside_read(file, node)) or not may_call_runtime(file, node):
+    if not (is_spread or _is_outside_read(file, node) or is_saved_device(file, node)) or not may_call_runtime(
+        file, node
+    ):
         return _UNDECIDED
     judgement = judge_value(file, Value(file, node, (Step(ITEM),) if is_spread else ()))
     is_named = Fact(Kind.NAMED) in judgement.facts and judgement.verdict is Verdict.PORT and assumes_cuda(file)
@@ -154,6 +159,8 @@ def _is_outside_read(file: PythonFile, node: ast.AST) -> bool:
             return file.resolve(holder) in ("sys.argv", "os.environ") and "VISIBLE" not in file.text(index)
         case ast.Call(func=function) if file.resolve(function) in ("os.getenv", "os.environ.get"):
             return "VISIBLE" not in file.text(node)
+        case ast.Call(func=function) if file.resolve(function) == "builtins.input":
+            return True
         case ast.Attribute(value=holder, attr=name, ctx=ast.Load()) if not called(file, node):
             if not file.lines_with("flags"):
                 return False
@@ -180,7 +187,7 @@ def _of_settings(objects: Objects, file: PythonFile, node: ast.AST) -> Judgement
     called_so = {word for name in names for word in words(name) if names_settings(word)} | (
         {"cfg"} if is_hydras else set()
     )
-    has_sinks = b"torch" in file.data and re.search(rb"\.to\(|device ?=|torch\.device\(", file.data)
+    has_sinks = file.uses_framework and re.search(rb"\.to\(|device ?=|torch\.device\(", file.data)
     is_read = reaches_torch or (has_sinks and any(reads_device_of(file, name) for name in names if name.isidentifier()))
     if not is_read and not (called_so and takes_device_from_settings(file, called_so)):
         return _UNDECIDED
@@ -212,7 +219,7 @@ def _has_entry(file: PythonFile) -> bool:
         {line for word in (b"load", b"from", b"compose", b"run_path", b"def ") for line in file.lines.holding(word)}
     )
     nodes = (node for node in file.nodes_on(lines) if isinstance(node, ast.Call | ast.arg))
-    is_read = any(of_settings(file, node).verdict is Verdict.PORT for node in nodes)
+    is_read = any(of(file, node).verdict is Verdict.PORT for node in nodes for of in (of_settings, of_merge))
     return is_read or any(overwritten_globals(file, statement) for statement in file.tree.body)
 
 
@@ -241,7 +248,7 @@ def _needs_its_words(file: PythonFile, node: ast.AST, names: list[str]) -> str |
     calls = [each for each in file.walk(file.scope(node)) if isinstance(each, ast.Call)]
     opened = [file.text(call.args[0]) for call in calls if name_of(call) == "open" and call.args]
     is_saved = any(name_of(call).endswith("dump") and call.args and name_of(call.args[0]) in names for call in calls)
-    if is_saved and (len(set(opened)) < len(opened) or not file.lines_with("torch")):
+    if is_saved and (len(set(opened)) < len(opened) or not file.uses_framework):
         return "they are saved again"
     if file.lines_with("jsonschema") or re.search(rb"""Literal\[[^]]*["']cuda""", file.data):
         return "they are checked against a list of names"
@@ -250,24 +257,44 @@ def _needs_its_words(file: PythonFile, node: ast.AST, names: list[str]) -> str |
     return next((f"they are unpacked for `{name}`" for name in libraries if kind_of(name) is Library.FOREIGN), None)
 
 
-def sets_globals(file: PythonFile, statement: ast.stmt) -> bool:
-    """Whether a statement may set a global whose name it does not spell."""
-    return re.search(r"(?<![\w.])exec\(|globals\(\)(\.update|\[.*\] *=[^=])", file.text(statement)) is not None
+def of_merge(file: PythonFile, call: ast.AST) -> Judgement:
+    """What to do about a statement such as `cfg.merge_with_cli()`, which changes a configuration in place."""
+    is_merge = isinstance(getattr(call, "func", None), ast.Attribute) and name_of(call) in _MERGES
+    if not is_merge or not isinstance(file.parent(call), ast.Expr) or not may_call_runtime(file, call):
+        return _UNDECIDED
+    if not takes_device_from_settings(file, {"cfg"}) or not file.memo(Objects).uses_torch():
+        return _UNDECIDED
+    if library := foreign_taker(file):
+        return Judgement(Verdict.UNSURE, f"the project also gives a device setting to `{library}`")
+    return Judgement(Verdict.PORT)
+
+
+def global_setters(file: PythonFile, statement: ast.stmt) -> list[ast.stmt]:
+    """The simple statements in one that may set a global whose name they do not spell, as nanoGPT's `exec` does."""
+    if not re.search(_SETS_GLOBALS, file.text(statement)):
+        return []
+    simple = (each for each in file.walk(statement) if isinstance(each, ast.Expr | ast.Assign))
+    setters = (each for each in simple if re.search(_SETS_GLOBALS, file.text(each)))
+    return [each for each in setters if file.scope(each) is file.tree or "globals()" in file.text(each)]
 
 
 def overwritten_globals(file: PythonFile, statement: ast.stmt) -> list[ast.Name]:
-    """The device variables above a top-level statement that may set any global, as nanoGPT's `exec` does."""
-    if isinstance(statement, Function | ast.ClassDef) or not sets_globals(file, statement):
+    """The device variables that have a value by the time that a top-level statement may set any global."""
+    if isinstance(statement, ast.ClassDef) or not global_setters(file, statement):
         return []
+    callers = reads(file, statement, statement.name) if isinstance(statement, Function) else ()
+    limit = max(file.span(statement), min(map(file.span, callers), default=(0, 0)))
     firsts = (bindings[0].node for name, bindings in file.names_in(file.tree).items() if names_device(name))
-    above = (node for node in firsts if isinstance(node, ast.Name) and file.span(node) < file.span(statement))
+    above = (node for node in firsts if isinstance(node, ast.Name) and file.span(node) < limit)
     return [node for node in above if judge_stored(file, Value(file, node)).verdict is Verdict.PORT]
 
 
 def entries_before(file: PythonFile, node: ast.expr) -> list[Site] | None:
     """The entries at which an expression's value is translated. None if it may also come in some other way."""
     source = origin(file.memo(Objects), Value(file, node))
-    found = [_entries_at(opening.file, opening.node) for opening in source.openings]
+    # What holds a saved device is no entry itself. The place at which that is taken out is.
+    openings = (each for each in source.openings if not (each.shape and is_loaded(each.file, each.node)))
+    found = [_entries_at(opening.file, opening.node) for opening in openings]
     return [site for sites in found for site in sites or ()] if found and None not in found else None
 
 

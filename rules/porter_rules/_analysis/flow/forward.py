@@ -9,7 +9,7 @@ from ..modules import remembered
 from ..naming import names_device
 from ..objects import Function, Objects, name_of
 from ..syntax import call_taking
-from ..vendor_tests import is_cuda_query
+from ..vendor_tests import is_gpu_query
 from .arguments import passed
 from .leads import (
     BESIDE_CPU,
@@ -90,7 +90,7 @@ def uses(objects: Objects, value: Value) -> Iterable[Lead]:
 
 
 def _asks_torch(test: ast.expr) -> bool:
-    return is_cuda_query(getattr(test, "func", test))
+    return is_gpu_query(getattr(test, "func", test))
 
 
 def _contained(value: Value, parent: ast.expr) -> Iterator[Lead]:

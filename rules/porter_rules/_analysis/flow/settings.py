@@ -12,6 +12,7 @@ from ..syntax import identifier
 _PATH_TO_DEVICE = (
     rb"""(?:\.\w+|\[["']\w+["']\])*(?:\.|\[["']|\.get\(["'])(?:\w+_)?(?i:device)(?:_type|_name|s)?\b(?!\()"""
 )
+_DEVICE = (b"evice", b"EVICE")
 _CONFIG = {"cfg", "conf", "config"}
 _COMMAND = rb"(?:typer\.run|Fire|\.command\([^()]*\))\(([^()]+)\)"
 _IS_SET = rb"""(?i)device(?:s|_type|_name)?["']?\s*[:=]\s*[\["']*(?:%b)"""
@@ -29,14 +30,8 @@ def is_reader(file: PythonFile, call: ast.AST) -> bool:
 
 def commands_of_project(file: SourceFile) -> frozenset[str]:
     """The names that any module hands to typer or fire."""
-    project = file.project
-
-    def search() -> frozenset[str]:
-        paths = (*project.holding("python", b"typer"), *project.holding("python", b"Fire("))
-        calls = (call for path in paths for call in re.findall(_COMMAND, project.read(path) or b""))
-        return frozenset(name.decode() for call in calls for name in re.findall(rb"\w+", call))
-
-    return project.memo("commands", search)
+    calls = file.project.search("python", _COMMAND, b"typer", b"Fire(")
+    return frozenset(name.decode() for call in calls for name in re.findall(rb"\w+", call[1]))
 
 
 def reads_device_of(file: PythonFile, name: str) -> bool:
@@ -46,32 +41,17 @@ def reads_device_of(file: PythonFile, name: str) -> bool:
 
 def says_cuda(file: SourceFile) -> bool:
     """Whether one of the project's configuration files sets a device to `cuda`."""
-    return _any_holds(file, "settings", b"cuda", _IS_SET % b"cuda")
+    return bool(file.project.search("settings", _IS_SET % b"cuda", b"cuda"))
 
 
 def takes_device_from_settings(file: SourceFile, called: Collection[str]) -> bool:
     """Whether the project's configuration files have a device, or it reads one from settings that are `called` so."""
-    has_option = _any_holds(file, "python", b"add_argument", rb"""add_argument\([^)]*-device["']""")
+    search = file.project.search
+    if search("settings", _IS_SET % b"cuda|cpu|mps|auto", *_DEVICE):
+        return True
+    has_option = search("python", rb"""add_argument\([^)]*-device["']""", b"-device")
     holders = {word for word in called if not (has_option and word.startswith(("arg", "opt")))}
     holders |= _CONFIG if holders & _CONFIG else set()
-    pattern = rb"(?<![A-Za-z])(?:%b)%b" % (
-        "|".join(sorted(holders)).encode(),
-        _PATH_TO_DEVICE.replace(rb"(?:\w+_)?", b""),
-    )
-    return _any_holds(file, "settings", b"", _IS_SET % b"cuda|cpu|mps|auto") or bool(
-        holders and _any_holds(file, "python", b"", pattern)
-    )
-
-
-def _any_holds(file: SourceFile, language: str, word: bytes, pattern: bytes) -> bool:
-    project = file.project
-
-    def search() -> bool:
-        paths = (
-            project.holding(language, word)
-            if word
-            else project.holding(language, b"evice") + project.holding(language, b"EVICE")
-        )
-        return any(re.search(pattern, project.read(path) or b"") for path in paths)
-
-    return project.memo(("settings", language, pattern), search)
+    path = _PATH_TO_DEVICE.replace(rb"(?:\w+_)?", b"")
+    pattern = rb"(?<![A-Za-z])(?:%b)%b" % ("|".join(sorted(holders)).encode(), path)
+    return bool(holders and search("python", pattern, *_DEVICE))

@@ -1,0 +1,96 @@
+"""The imports of the framework that a pass of fixes leaves with no use."""
+
+import ast
+import re
+import sys
+from collections.abc import Collection, Iterator, Sequence
+
+from ...core.filetypes import is_notebook
+from ...core.findings import Edit
+from .moves import ImportMove
+from .order import Import
+from .parsed import ParsedFile
+from .placement import statements_with
+from .scopes import imported_names
+from .statements import is_docstring
+
+_READS_BY_NAME = rb"(?<![\w.])(?:eval|exec|globals|locals)\(|>>> |# type: (?!ignore)"
+_NEEDS_IT_LOADED = rb"\bctypes\b|\benviron\b|\bimportlib\b"
+
+
+def orphans(file: ParsedFile, edits: Sequence[Edit], moved: Collection[ast.alias]) -> Iterator[ImportMove | Edit]:
+    """Drops each such name. An import that later code may count on to load the framework stays, and says so."""
+    if file.options.keeps_imports or file.options.at_import or is_notebook(file.path):
+        return
+    statements = [node for node in statements_with(file, "import") if isinstance(node, Import)]
+    bound = [(node, *each) for node in statements for each in imported_names(node)]
+    ours = [each for each in bound if each[3].partition(".")[0] == file.framework and each[2] not in moved]
+    lost = [
+        (statement, alias)
+        for statement, name, alias, _ in ours
+        if _loses_its_uses(file, name, alias, edits) and _is_private(file, statement, name)
+    ]
+    gone = {alias for _, alias in lost}
+    staying = {statement for statement, _, alias, _ in ours if alias not in gone}
+    for statement, alias in lost:
+        if not _is_counted_on(file, statement, statements, staying):
+            yield ImportMove(alias, None)
+        elif alias is statement.names[0] and statement.lineno == statement.end_lineno:
+            end = file.span(statement)[1]
+            if not file.data[end : file.lines.end(end)].strip():
+                staying.add(statement)
+                yield file.insert(end, "  # noqa: F401")
+
+
+def _loses_its_uses(file: ParsedFile, name: str, alias: ast.alias, edits: Sequence[Edit]) -> bool:
+    """Whether the edits replace what an import is for, and leave its name in prose and in imports alone."""
+    word = re.compile(rb"(?<![\w.])%b\b" % re.escape(name.encode()))
+    # `import a.b` is for `a.b`, or else it is there to load that.
+    used_as = (alias.asname or alias.name).encode()
+    if not any(used_as in file.data[start:end] for start, end, _ in edits):
+        return False
+    if any(word.search(edit.text) for edit in edits):
+        return False
+    starts = (match.start() for match in word.finditer(file.data))
+    return all(any(start <= at < end for start, end, _ in edits) or _is_no_use(file, at) for at in starts)
+
+
+def _is_no_use(file: ParsedFile, offset: int) -> bool:
+    node = file.syntax.innermost(offset)
+    if isinstance(node, ast.Name):
+        return False
+    if isinstance(node, ast.Constant | ast.JoinedStr):
+        return is_docstring(file.statement(node))
+    return True
+
+
+def _is_private(file: ParsedFile, statement: Import, name: str) -> bool:
+    """Whether an import is no probe for the framework, and nothing but the file's plain code can read its name."""
+    line = file.data[file.span(statement)[0] : file.lines.end(file.span(statement)[1])]
+    is_probe = any(isinstance(node, ast.Try | ast.With) for node in file.ancestors(statement))
+    if is_probe or b"#" in line or re.search(_READS_BY_NAME, file.data):
+        return False
+    if file.scope(statement) is not file.tree:
+        return True
+    module, member = (re.escape(each.encode(errors="replace")) for each in (file.module_name, name))
+    imports = rb" +import +(?:\*|(?:[^\n(]*|\([^)]*)\b%b\b)" % member
+    reads = rb"""\b%b(?:\.%b\b|["']?,[^)]*(?:["']%b["']|\b%b=)|%b)""" % (module, member, member, member, imports)
+    is_package = file.path.endswith(("__init__.py", ".pyi"))
+    return not is_package and not file.project.search("python", reads, file.module_name.encode(errors="replace"))
+
+
+def _is_counted_on(file: ParsedFile, statement: Import, statements: list[Import], staying: Collection[Import]) -> bool:
+    """Whether what follows may need the framework loaded, as an extension module needs its libraries."""
+    if any(each in staying and file.parent(each) is file.tree for each in statements[: statements.index(statement)]):
+        return False
+    harmless = {*sys.stdlib_module_names, file.framework}
+    for later in statements[statements.index(statement) :]:
+        if later in staying and file.parent(later) is file.parent(statement):
+            return False
+        names = (f"{dotted}." for _, _, dotted in imported_names(later))
+        if any(
+            name.partition(".")[0] not in harmless and not name.startswith(f"{file.options.runtime_module}.")
+            for name in names
+        ):
+            return True
+    return re.search(_NEEDS_IT_LOADED, file.data) is not None

@@ -1,0 +1,70 @@
+"""Devices that were saved in a checkpoint or a pickle. `map_location` moves its tensors, and leaves such a name."""
+
+import ast
+import re
+
+from porter.rule import PythonFile
+
+from ..context import assumes_cuda
+from ..naming import names_device, names_settings
+from ..syntax import called, identifier, words
+from .arguments import lookup_key
+from .leads import key_of
+
+_LOADERS = (
+    r"(torch(\.serialization)?|(cloud|_)?pickle|dill|joblib|numpy)\.loads?|pandas\.read_pickle"
+    r"|yaml\.(safe_|full_|unsafe_)?load_all"
+)
+
+
+def is_saved_device(file: PythonFile, node: ast.AST) -> bool:
+    """Whether `node` takes a device's name out of what was loaded: `ckpt["device"]`, `torch.load(p)["args"].device`."""
+    is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not called(file, node)
+    holder = _holder(node)
+    if not is_read or holder is None or not names_device(_name(node)) or not is_loaded(file, holder):
+        return False
+    if not isinstance(node, ast.Attribute) or node.attr != "device":
+        return True
+    # Every tensor has a `device`. Only what holds it tells a saved setting from that.
+    names = [_name(each) for each in _way_back(file, holder)]
+    is_settings = any(names_settings(name) or name == "hyper_parameters" for name in names)
+    return is_settings or _names_checkpoint(names[0]) or assumes_cuda(file)
+
+
+def is_loaded(file: PythonFile, node: ast.AST) -> bool:
+    """Whether an expression is a checkpoint or a pickle, or a part of one."""
+    return any(
+        _loads(file, each) if isinstance(each, ast.Call) else _names_checkpoint(identifier(each))
+        for each in _way_back(file, node)
+    )
+
+
+def _loads(file: PythonFile, call: ast.Call) -> bool:
+    is_projects = "load" in words(identifier(call)) and _names_checkpoint(identifier(call))
+    return is_projects or re.fullmatch(_LOADERS, file.resolve(call.func) or "") is not None
+
+
+def _names_checkpoint(name: str) -> bool:
+    return words(name)[-1:] in (("checkpoint",), ("ckpt",))
+
+
+def _way_back(file: PythonFile, node: ast.AST) -> list[ast.AST]:
+    """An expression, and the objects and variables that its value is taken from."""
+    found = [node]
+    for each in found:
+        earlier: list[ast.AST | None] = [_holder(each)]
+        for binding in file.bindings(each) if isinstance(each, ast.Name) else ():
+            earlier.append(binding.value or getattr(file.parent(binding.node), "iter", None))
+        found += (source for source in earlier if source and source not in found)
+    return found
+
+
+def _holder(node: ast.AST) -> ast.expr | None:
+    if isinstance(node, ast.Call) and lookup_key(node):
+        return node.args[0] if identifier(node) == "getattr" else getattr(node.func, "value", None)
+    return node.value if isinstance(node, ast.Attribute | ast.Subscript) else None
+
+
+def _name(node: ast.AST) -> str:
+    key = node.slice if isinstance(node, ast.Subscript) else lookup_key(node)
+    return str(key_of(key)) if key else identifier(node)

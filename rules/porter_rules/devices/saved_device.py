@@ -1,0 +1,44 @@
+import ast
+from collections.abc import Iterator
+
+from porter.rule import Finding, PythonFile, Safety, python_rule
+
+from .._analysis.device_literals import read_literal, translated
+from .._analysis.flow import entries
+from .._analysis.flow.saved import is_saved_device
+from .._facts.targets import RUNTIME_TARGETS
+from ._entries import entry_finding, is_translated
+
+_TRIGGERS = (".load(", ".loads(", "load_all(", "import load", "read_pickle", "checkpoint", "ckpt")
+
+
+@python_rule("saved-device", targets=RUNTIME_TARGETS, triggers=_TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
+def saved_device(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
+    """Translates a device's name as it is taken out of a checkpoint or a pickle.
+
+    `map_location` moves the tensors, and leaves a saved `"cuda"` as it is. In a file that does not speak of CUDA, a
+    `.device` counts only where it is that of the checkpoint itself or of its settings.
+
+    Before:
+    ```python
+    import torch
+
+    saved = torch.load("model.pt", map_location="cpu")
+    model.to(saved["args"].device)
+    ```
+    After:
+    ```python
+    import porter_runtime as prt
+    import torch
+
+    saved = torch.load("model.pt", map_location="cpu")
+    model.to(prt.translate(saved["args"].device))
+    ```
+    """
+    lines = sorted({line for word in (b"dev", b"DEV") for line in file.lines.holding(word)})
+    for node in file.nodes_on(lines):
+        if not isinstance(node, ast.Attribute | ast.Subscript | ast.Call) or not is_saved_device(file, node):
+            continue
+        # `device-string` translates a look-up together with its default.
+        if not is_translated(file, node) and not any(read_literal(file, part) for part in file.walk(node)):
+            yield from entry_finding(file, node, entries.of_read(file, node), "this value", [translated(file, node)])

@@ -1,0 +1,30 @@
+"""The benchmark of whole programs gives credit only for the finding that speaks of a crash."""
+
+import pytest
+
+from benchmarks.programs.verdicts import verdict
+
+OUTPUT = """Traceback (most recent call last):
+  File "/copy/train.py", line 9, in <module>
+    fit()
+  File "/env/site-packages/hydra/main.py", line 3, in fit
+    run()
+  File "/env/site-packages/lightning/train.py", line 5, in run
+    raise Error(torch.cuda.is_available())
+Error: no GPU
+"""
+
+
+@pytest.mark.parametrize(
+    ("line", "message", "blocker", "outcome"),
+    [
+        (9, "this names CUDA", False, "stopped with a finding"),
+        (1, "Lightning knows no such GPU", True, "stopped with a finding"),
+        (1, "Lightning knows no such GPU", False, "crashed unannounced"),
+        (5, "`torch.cuda.graph` is CUDA's", True, "crashed unannounced"),
+        (1, "`hydra` needs CUDA", True, "crashed unannounced"),
+    ],
+)
+def test_a_crash(line, message, blocker, outcome):
+    finding = {"path": "train.py", "line": line, "end_line": line, "message": message, "blocker": blocker}
+    assert verdict(1, OUTPUT, False, False, [finding], "/copy") == outcome
