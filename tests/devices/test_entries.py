@@ -72,6 +72,18 @@ ENTRIES = [
     x.to(device)
     """,
     "cfg.merge_from_file(a); cfg.merge_from_list(b)«→; prt.translate_settings(cfg)»; f()\nx.to(cfg.MODEL.DEVICE)",
+    "cfg.merge_from_file(a)«→; prt.translate_settings(cfg)»; b.merge_from_list(c)«→; prt.translate_settings(b)»; f()\n"
+    "x.to(cfg.MODEL.DEVICE)",
+    """
+    device = "cpu"
+    if path:
+        exec(open(path).read())
+    «→    device = prt.translate(device)
+    »else:
+        exec(text)
+    «→    device = prt.translate(device)
+    »x.to(device)
+    """,
     "where = «input()→prt.translate(input())»\nx.to(where)",
     'saved = torch.load(p, "cpu")["args"]\nwhere = «saved.device→prt.translate(saved.device)»\nx.to(where)',
     'def resume(ckpt):\n    return x.to(«ckpt.get("device")→prt.translate(ckpt.get("device"))»)',

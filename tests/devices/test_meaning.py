@@ -181,6 +181,7 @@ def test_an_import_goes_with_its_last_use(before, after, ending):
         {"a.py": "import torch\nx.cuda()\n"},
         {"a.py": f"try:\n    import torch\nexcept ImportError:\n    pass\nelse:\n    {SYNC}"},
         {"a.py": f"import torch\n{SYNC}", "b.py": "from a import *\n"},
+        {"a.py": f"import torch\n{SYNC}", "b.py": "try:\n    import os\n    import a\nexcept ImportError:\n    pass\n"},
         {"a.py": f"import torch\n{SYNC}", "b.py": "import a\na.torch.ones(1)\n"},
         {"a.py": f"import torch\n{SYNC}", "b.py": "from a import (\n    torch,\n)\n"},
     ],

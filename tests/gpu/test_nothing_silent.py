@@ -20,6 +20,7 @@ ORT = '["CUDAExecutionProvider"]'
         "def power():\n    if not torch.cuda.is_available():\n        return 0\n    import pynvml",
         'install("onnxruntime" + ("-gpu" if torch.cuda.is_available() else ""))',
         f'p = {{«→prt.DEVICE_TYPE: [], »"mps": 1, "cuda": {ORT}, "cpu": []}}[x.device.type]',
+        f'p = {{"cpu": [], «→prt.DEVICE_TYPE: [], »"cuda": {ORT}}}[x.device.type]',
         f'match x.device.type:\n    case "cuda": p = {ORT}\n    case _: p = []',
         "class M:\n    cuda = False\nflag = model.cuda",
         'd = CUDA! if «torch.has_cuda→prt.libs.cuda.is_built()» else "cpu"\nx.to(d)',

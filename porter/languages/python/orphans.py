@@ -75,8 +75,11 @@ def _is_private(file: ParsedFile, statement: Import, name: str) -> bool:
     module, member = (re.escape(each.encode(errors="replace")) for each in (file.module_name, name))
     imports = rb" +import +(?:\*|(?:[^\n(]*|\([^)]*)\b%b\b)" % member
     reads = rb"""\b%b(?:\.%b\b|["']?,[^)]*(?:["']%b["']|\b%b=)|%b)""" % (module, member, member, member, imports)
+    # Whoever imports this module in a `try` may be probing for the framework through it.
+    probes = rb"(?:try|with .*suppress.*):.*\n(?:[ \t]+.*\n){0,5}?[ \t]+(?:from|import)\b.*\b%b\b" % module
     is_package = file.path.endswith(("__init__.py", ".pyi"))
-    return not is_package and not file.project.search("python", reads, file.module_name.encode(errors="replace"))
+    word = file.module_name.encode(errors="replace")
+    return not is_package and not file.project.search("python", b"%b|%b" % (reads, probes), word)
 
 
 def _is_counted_on(file: ParsedFile, statement: Import, statements: list[Import], staying: Collection[Import]) -> bool:

@@ -19,6 +19,7 @@ REPLACED_RULES = (
     "device-parameter",
     "device-settings",
     "library-placement",
+    "saved-device",
 )
 """`wrap` does their work where the value is used, so they need not follow it."""
 

@@ -8,6 +8,7 @@ from .._analysis.device_literals import read_literal, translated
 from .._analysis.flow import entries
 from .._analysis.flow.saved import is_saved_device
 from .._analysis.flow.verdicts import Verdict
+from .._analysis.syntax import statements_after
 from .._facts.targets import RUNTIME_TARGETS
 from ._entries import entry_finding, is_translated
 
@@ -60,10 +61,15 @@ def _globals(statement: ast.stmt, file: PythonFile) -> Iterator[Finding]:
     variables = entries.overwritten_globals(file, statement)
     if not variables:
         return
-    setter = entries.global_setters(file, statement)[-1]
-    spelling = "{}" if file.scope(setter) is file.tree else 'globals()["{}"]'
-    rest = file.text((file.span(setter)[1], len(file.data)))
-    names = [spelling.format(variable.id) for variable in variables]
-    if names := [name for name in names if not re.search(rf"{re.escape(name)} = [\w.]+\.translate\(", rest)]:
-        lines = "\n".join(f"{name} = {file.runtime}.translate({name})" for name in names)
-        yield file.fix(statement, f"this may set `{variables[0].id}` to `cuda`", file.insert_after(setter, lines))
+    setters, edits = entries.global_setters(file, statement), []
+    for setter in setters:
+        if any(each in setters for each in statements_after(file, setter)[:1]):
+            continue
+        spelling = "{}" if file.scope(setter) is file.tree else 'globals()["{}"]'
+        rest = file.text((file.span(setter)[1], len(file.data)))
+        names = [spelling.format(variable.id) for variable in variables]
+        if names := [name for name in names if not re.search(rf"{re.escape(name)} = [\w.]+\.translate\(", rest)]:
+            lines = "\n".join(f"{name} = {file.runtime}.translate({name})" for name in names)
+            edits.append(file.insert_after(setter, lines))
+    if edits:
+        yield file.fix(statement, f"this may set `{variables[0].id}` to `cuda`", edits)

@@ -6,7 +6,7 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 from .._analysis.flow import entries
 from .._analysis.flow.verdicts import Verdict
 from .._analysis.objects import Function
-from .._analysis.syntax import identifier, statements_after
+from .._analysis.syntax import statements_after
 from .._facts.targets import RUNTIME_TARGETS
 from ._entries import entry_finding, is_translated
 
@@ -54,8 +54,8 @@ def device_settings(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
             )
             yield from entry_finding(file, parameter, entries.of_settings(file, parameter), what, [line])
     elif (judgement := entries.of_merge(file, call)).verdict is not Verdict.KEEP:
-        if not _is_translated_next(file, statement := file.statement(call)):
-            settings = file.text(getattr(call.func, "value", call))
+        settings = file.text(getattr(call.func, "value", call))
+        if not _is_translated_next(file, statement := file.statement(call), settings):
             line = file.insert_after(statement, f"{file.runtime}.translate_settings({settings})")
             yield from entry_finding(file, call, judgement, what, [line])
     elif (judgement := entries.of_settings(file, call)).verdict is not Verdict.KEEP and not is_translated(file, call):
@@ -64,7 +64,7 @@ def device_settings(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
         )
 
 
-def _is_translated_next(file: PythonFile, merge: ast.stmt) -> bool:
+def _is_translated_next(file: PythonFile, merge: ast.stmt, settings: str) -> bool:
     """Whether the next statement translates the configuration, or is one more merge into it."""
-    calls = (each.value for each in statements_after(file, merge)[:1] if isinstance(each, ast.Expr))
-    return any(identifier(call).startswith(("translate_settings", "merge_with_", "merge_from_")) for call in calls)
+    following = "".join(map(file.text, statements_after(file, merge)[:1]))
+    return following.startswith(f"{settings}.merge_") or following.endswith(f".translate_settings({settings})")

@@ -107,7 +107,8 @@ def _other_gpus_entry(file: PythonFile, table: ast.Dict, key: ast.expr, picked: 
     if plain is None or None in table.keys or any(isinstance(part, ast.Call) for part in file.walk(plain)):
         yield file.report(key, message, "give the look-up a default, or add a first entry for `prt.DEVICE_TYPE`")
         return
-    start = file.span(table.keys[0])[0]
+    # Later entries hold over this one, and on NVIDIA it gives `"cuda"` its place in the order.
+    start = file.span(next(label for label in table.keys if getattr(label, "value", None) != "cpu"))[0]
     margin = file.text((file.lines.start(start), start))
     entry = f"{file.runtime}.DEVICE_TYPE: {file.text(plain)}," + (" " if margin.strip() else f"\n{margin}")
     yield file.fix(key, message, file.insert(start, entry))

@@ -144,9 +144,8 @@ def _is_open_to_callers(objects: Objects, file: PythonFile, function: Function, 
 def of_read(file: PythonFile, node: ast.AST) -> Judgement:
     """What to do about one value of the command line, the terminal, the environment, absl's flags or a checkpoint."""
     is_spread = name_of(node) == "argv" and isinstance(getattr(file.parent(node), "targets", [None])[0], ast.Tuple)
-    if not (is_spread or _is_outside_read(file, node) or is_saved_device(file, node)) or not may_call_runtime(
-        file, node
-    ):
+    is_outside = is_spread or _is_outside_read(file, node) or is_saved_device(file, node)
+    if not is_outside or not may_call_runtime(file, node):
         return _UNDECIDED
     judgement = judge_value(file, Value(file, node, (Step(ITEM),) if is_spread else ()))
     is_named = Fact(Kind.NAMED) in judgement.facts and judgement.verdict is Verdict.PORT and assumes_cuda(file)
