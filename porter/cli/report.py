@@ -10,13 +10,11 @@ from ..core.files.paths import ROOT_MARKERS, is_inside, nearest, shown
 from ..core.files.write import replace_file
 from ..core.profile import profile
 from ..engine import registry
-from ..engine.passes import Mode
 from ..output.report import html, markdown
 from ..output.report.data import KINDS, Report, Trial, tally
 from ..run.plan import Plan
-from ..run.run import Run
 from ..run.settings import SettingsFinder
-from ..run.work import Worker
+from ..run.trials import dry_runs
 from . import CLEAN, TROUBLE
 from .arguments import overrides
 from .port import chosen
@@ -39,12 +37,9 @@ def report(arguments: Namespace) -> int:
     targets = list(dict.fromkeys(arguments.targets or profile().targets))
     status = output_for(sys.stderr)
     base = _base(paths)
-    trials = {}
     with status.progress(len(jobs) * len(targets)) as tick:
-        for target in targets:
-            run = Run(Worker(Mode.PREVIEW, cached=not arguments.no_cache), processes=arguments.jobs, base=base)
-            run.go([job._replace(options=job.options._replace(target=target)) for job in jobs], tick)
-            trials[target] = Trial(target, jobs, run)
+        runs = dry_runs(jobs, targets, not arguments.no_cache, arguments.jobs, base, tick)
+    trials = {target: Trial(target, jobs, run) for target, run in runs.items()}
 
     errors = sorted({*plan.errors, *(error for trial in trials.values() for error in trial.run.errors)})
     warnings = sorted({*plan.warnings, *(warning for trial in trials.values() for warning in trial.run.warnings)})

@@ -9,6 +9,7 @@ from .errors import FileError
 from .files.read import read_file
 from .files.walk import walk
 from .filetypes import is_bulk_data, is_notebook, language_of
+from .options import Options
 
 T = TypeVar("T")
 
@@ -65,15 +66,34 @@ class Project:
 
     def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something from the project once a process, however many files need it."""
-        if key not in self._memos:
+
+        def with_questions() -> tuple[T, set[Question]]:
             outer, self.asked = self.asked, set()
             try:
-                self._memos[key] = (compute(), self.questions())
+                return compute(), self.questions()
             finally:
                 self.asked = outer
-        value: T = self._memos[key][0]
-        self.asked |= self._memos[key][1]
+
+        value, asked = self.keep(self._memos, key, with_questions)
+        self.asked |= asked
         return value
+
+    def keep(self, store: dict[Any, Any], key: Hashable, compute: Callable[[], T], is_analysis: bool = False) -> T:
+        """The engine's side of every memo, which a project for several targets overrides, as it does `target_of`."""
+        if key not in store:
+            store[key] = compute()
+        value: T = store[key]
+        return value
+
+    def target_of(self, options: Options) -> str:
+        """The target of a view that has these options."""
+        return options.target
+
+    def apart(self) -> "Project":
+        """The same files, with memos of their own."""
+        other = Project(self.root, self._overlay, self.paths)
+        other._answers = self._answers
+        return other
 
     def questions(self) -> set[Question]:
         """What was asked, with one question in place of the many reads of a search through a language's files."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from .lines import Lines
 from .options import Options
 from .project import Project
 from .rules import Rule
+from .vocabulary import vocabulary
 
 T = TypeVar("T")
 F = TypeVar("F", bound="SourceFile")
@@ -31,8 +32,12 @@ class SourceFile:
         """Absolute."""
         self.language = language
         self.options = options
-        self.target = options.target
         self.project = project
+
+    @property
+    def target(self) -> str:
+        """What the file is being ported for."""
+        return self.project.target_of(self.options)
 
     @cached_property
     def lines(self) -> Lines:
@@ -42,9 +47,13 @@ class SourceFile:
     def memo(self: F, analysis: Callable[[F], T]) -> T:
         """`analysis(self)`, computed once for all the rules that ask."""
         if analysis not in self._memos:
-            self._memos[analysis] = analysis(self)
+            return self.project.keep(self._memos, analysis, lambda: analysis(self), True)
         result: T = self._memos[analysis]
         return result
+
+    def present(self, strings: frozenset[bytes]) -> set[bytes]:
+        """Those of many strings that stand in the file. Much quicker than a search for each."""
+        return vocabulary(self.language).present(strings, self.data)
 
     def span(self, where: Any) -> tuple[int, int]:
         """The start and end offsets of `where`."""
@@ -104,6 +113,14 @@ class SourceFile:
 
     def verify(self, original: SourceFile) -> None:
         """Raise `FileError` if this, the ported form of `original`, is broken."""
+
+    def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """A step of the engine's on these bytes, which the port for another target need not repeat."""
+        return self.project.keep(self._memos, key, compute)
+
+    def forget(self) -> None:
+        """Drop the memos."""
+        self._memos.clear()
 
     def close(self) -> None:
         """Drop what was computed. It refers back to this view, so it would otherwise wait for the collector."""

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from ..core.errors import FileError
 from ..core.findings import Finding, Safety
@@ -33,29 +35,38 @@ def position(finding: Finding) -> tuple[int, int, str]:
 
 def find(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Finding]:
     """What the rules find in the file, less what is suppressed. Raises `RuleError` for one that fails."""
-    ordinary = [rule for rule in rules if rule.name != UNUSED]
-    calls = list(file.calls(ordinary, prefilter)) if ordinary else []
+    calls = file.kept((find, prefilter), dict[str, list[tuple[Any, ...]]])
+    if unseen := [rule for rule in rules if rule.name not in calls and rule.name != UNUSED]:
+        fresh: dict[str, list[tuple[Any, ...]]] = {rule.name: [] for rule in unseen}
+        for rule, arguments in file.calls(unseen, prefilter):
+            fresh[rule.name].append(arguments)
+        calls |= fresh
     suppressions = Suppressions(file)
-    # This one can only speak once all the others have.
-    for rule in rules:
-        if rule.name == UNUSED:
-            known, running = registry.known_rules(file.options), registry.enabled(file.options, file.language)
-            calls.append((rule, (file, suppressions, known.values(), running)))
     own: list[Finding] = []
     borrowed: list[Finding] = []
-    for rule, arguments in calls:
-        try:
-            found = list(rule.check(*arguments))
-        except (FileError, RecursionError, MemoryError):
-            raise
-        except Exception as error:
-            raise RuleError(rule.name, f"failed: {described(error)}") from error
-        for finding in found:
-            if not suppressions.hides(finding, rule):
-                (own if file.target in rule.targets else borrowed).append(_stamp(finding, rule, file))
+    # The rule for unused suppressions can only speak once all the others have.
+    for rule in sorted(rules, key=lambda rule: rule.name == UNUSED):
+        if rule.name == UNUSED:
+            known, running = registry.known_rules(file.options), registry.enabled(file.options, file.language)
+            found = _called(rule, [(file, suppressions, known.values(), running)], file)
+        else:
+            found = file.kept((find, rule.name), partial(_called, rule, calls[rule.name], file))
+        if found:
+            shown = [finding for finding in found if not suppressions.hides(finding, rule)]
+            (own if file.options.target in rule.targets else borrowed).extend(shown)
     # Two reports that read the same tell no more than one.
     distinct = {id(f) if f.edits else f: f for f in (*own, *_uncovered(borrowed, own, file))}
     return sorted(_not_overruled(list(distinct.values()), file.options), key=position)
+
+
+def _called(rule: Rule, calls: list[tuple[Any, ...]], file: SourceFile) -> list[Finding]:
+    try:
+        found = [finding for arguments in calls for finding in rule.check(*arguments)]
+    except (FileError, RecursionError, MemoryError):
+        raise
+    except Exception as error:
+        raise RuleError(rule.name, f"failed: {described(error)}") from error
+    return [_stamp(finding, rule, file) for finding in found]
 
 
 def _not_overruled(findings: list[Finding], options: Options) -> list[Finding]:
@@ -75,7 +86,7 @@ def _stamp(finding: Finding, rule: Rule, file: SourceFile) -> Finding:
 def _uncovered(borrowed: list[Finding], own: list[Finding], file: SourceFile) -> list[Finding]:
     """Another target's findings, as reports, except at the sites that this target's own rules speak of."""
     sites = {(finding.start, finding.end) for finding in own} if borrowed else set()
-    remedy = f"`--target {file.target}` has no fix for this; port it by hand, or use the default target"
+    remedy = f"`--target {file.options.target}` has no fix for this; port it by hand, or use the default target"
     return [
         finding.withheld(remedy) if finding.edits else finding
         for finding in borrowed

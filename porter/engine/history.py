@@ -17,7 +17,7 @@ from . import registry
 from .find import find, position
 from .groups import Groups, Member, Scope, members_of
 from .suppressions import skips_whole_file
-from .triggers import prefilter_for
+from .triggers import triggered
 
 IN_MAGIC = "Porter leaves magics as they are; port this by hand, or move it to a plain cell"
 
@@ -138,7 +138,7 @@ def _stored_members(project: Project, path: str, options: Options) -> dict[Site,
         with suppress(FileError):
             document = open_document(project.read(path) or b"", path, language)
             file = file_class(language)(document.data, path, language, options, project)
-            rules = [] if skips_whole_file(file.data) else prefilter_for(registry.enabled(options, language))(file.data)
+            rules = [] if skips_whole_file(file.data) else triggered(registry.enabled(options, language), file)
             return members_of(file, find(file, rules, True), lambda each: is_wanted(document.locate(each), options))
         return None
 

@@ -13,13 +13,14 @@ from ..core.options import Options
 from ..core.project import Project
 from ..core.source import SourceFile
 from ..core.splice import Splice, compatible, in_order
-from ..languages.readers import file_class, open_document
+from ..languages.readers import open_document
 from . import registry
 from .find import RuleError, find, position
 from .groups import Scope
 from .history import IN_MAGIC, History, is_wanted, replacements, with_first_fixes
+from .sharing import release, view
 from .suppressions import Suppressions, skips_whole_file
-from .triggers import prefilter_for
+from .triggers import triggered
 
 MAX_PASSES = 50
 
@@ -68,7 +69,7 @@ def port(
     document = open_document(raw, path, language)
     if skips_whole_file(document.data):
         return Ported()
-    original = file_class(language)(document.data, path, language, options, project)
+    original = view(document.data, path, language, options, project)
     history = History(document, options, accept, scope or Scope())
     while True:
         try:
@@ -96,8 +97,8 @@ def port(
     if not document.is_text:
         remaining += _in_guests(document, shown, file)
         remaining.sort(key=lambda finding: (finding.cell, finding.line, finding.column))
-    original.close()
-    file.close()
+    release(original)
+    release(file)
     needs_runtime = content is not None and options.runtime_module.encode() in content
     return Ported(content, tuple(fixed), tuple(remaining), needs_runtime)
 
@@ -105,7 +106,15 @@ def port(
 def port_embedded(file: SourceFile, text: bytes, suffix: str, target: str) -> Ported:
     """What becomes of source that `file` holds in a string, as if it were a file with that suffix beside it."""
     path, options = file.path + suffix, file.options._replace(target=target, select=())
-    return port(text, path, language_of(path) or "", options, file.project, Mode.PREVIEW)
+    return _port_inside(file, text, path, options, Mode.PREVIEW)
+
+
+def _port_inside(file: SourceFile, data: bytes, path: str, options: Options, mode: Mode) -> Ported:
+    project = file.project.memo((_port_inside, options.target), file.project.apart)
+    try:
+        return port(data, path, language_of(path) or "", options, project, mode)
+    finally:
+        file.project.asked |= project.asked
 
 
 def is_due(finding: Finding, options: Options) -> bool:
@@ -121,7 +130,7 @@ def _settle(
     rules = registry.enabled(options, file.language)
     if history.dropped:
         rules = tuple(rule for rule in rules if rule.name not in history.dropped)
-    while live := prefilter_for(rules)(file.data) if prefilter else rules:
+    while live := triggered(rules, file) if prefilter else rules:
         if file is original:
             document.check()
         findings = history.admitted(find(file, live, prefilter), file)
@@ -144,8 +153,8 @@ def _settle(
 
 def _fixed(file: SourceFile, taken: list[Finding], original: SourceFile) -> tuple[Splice, SourceFile]:
     splice = Splice(file.data, in_order(taken, file.implied_edits(taken)))
-    fixed = type(file)(splice.data, file.path, file.language, file.options, file.project)
-    fixed.verify(original)
+    fixed = view(splice.data, file.path, file.language, file.options, file.project)
+    fixed.kept(_fixed, lambda: fixed.verify(original))
     return splice, fixed
 
 
@@ -166,9 +175,8 @@ def _in_guests(document: Document, shown: Document, file: SourceFile) -> Iterato
     suppressions = Suppressions(file)
     for guest, moved in zip(document.guests(), shown.guests(), strict=True):
         path = os.path.join(os.path.dirname(file.path), guest.filename)
-        language = language_of(path)
         try:
-            found = port(guest.data, path, language, options, file.project, Mode.CHECK).remaining if language else ()
+            found = _port_inside(file, guest.data, path, options, Mode.CHECK).remaining if language_of(path) else ()
         except FileError as error:
             raise FileError(f"cell {guest.cell}: {error}") from error
         for finding in found:

@@ -54,11 +54,11 @@ def _cores() -> int:
 
 
 def _batches(sizes: dict[Job, int]) -> list[list[Job]]:
-    """The largest files first, so that no process is left alone with one at the end."""
+    """The largest files first, so that no process is left alone with one at the end. A file's jobs stay together."""
     batches: list[list[Job]] = []
     room = 0
     for job in sorted(sizes, key=sizes.__getitem__, reverse=True):
-        if room <= 0 or len(batches[-1]) == _FILES_A_BATCH:
+        if not batches or ((room <= 0 or len(batches[-1]) >= _FILES_A_BATCH) and job.path != batches[-1][-1].path):
             batches.append([])
             room = _BYTES_A_BATCH
         batches[-1].append(job)

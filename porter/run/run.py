@@ -54,19 +54,23 @@ class Run:
 
     def go(self, jobs: Sequence[Job], tick: Callable[[], None] = lambda: None) -> None:
         """Port the files, and call `tick` after each."""
+        self._worker.scope.files = Worker.files_of(jobs)
+        with closing(self.results(jobs)) as results:
+            self.finish(jobs, results, tick)
+
+    def finish(self, jobs: Sequence[Job], results: Iterable[Result], tick: Callable[[], None] = lambda: None) -> None:
+        """Take the jobs' results, and run the project rules."""
         # Rules read a project's other C++ and build files, so those change only once all are ported. That also
         # puts a generated header in place before the first file that includes it.
         held = []
-        self._worker.scope.files = {job.path: job.options for job in jobs if not job.is_outside}
         try:
-            with closing(self._results(jobs)) as results:
-                for result in results:
-                    self.files += 1
-                    if result.job.language != "python" and result.ported.content is not None:
-                        held.append(result)
-                    else:
-                        self.take(result)
-                    tick()
+            for result in results:
+                self.files += 1
+                if result.job.language != "python" and result.ported.content is not None:
+                    held.append(result)
+                else:
+                    self.take(result)
+                tick()
             generated = list(self.generated(jobs, held))
             is_ready = all([self.take(result) for result in generated if result.ported.content is not REMOVED])  # noqa: C419
             for result in held:
@@ -141,7 +145,8 @@ class Run:
                     _WHOLE_FILE._replace(message=message, remedy=remedy, safety=Safety.MANUAL, rule=rule, path=name)
                 )
 
-    def _results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
+    def results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
+        """From the cache or the workers, in no fixed order."""
         caches = {root: Cache(root) for root in {job.root for job in jobs}} if self._worker.cached else {}
         unknown = []
         for job in jobs:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..core.errors import FileError
 from ..core.files.read import read_file
 from ..core.findings import Finding
+from ..core.options import Options
 from ..core.project import Project
 from ..engine.find import RuleError, described
 from ..engine.groups import Scope
@@ -43,10 +44,20 @@ class Worker:
         for job in jobs:
             self._project(job).read(job.path)
 
-    def __call__(self, job: Job, raw: bytes | None = None) -> Result:
-        """Port a job's file, or `raw` in its place."""
+    @staticmethod
+    def files_of(jobs: Iterable[Job]) -> dict[str, Options]:
+        """The files that a run of these jobs can change."""
+        return {job.path: job.options for job in jobs if not job.is_outside}
+
+    def start(self, job: Job) -> Project:
+        """The project that a job's rules see."""
         project = self._project(job)
         project.asked.clear()
+        return project
+
+    def __call__(self, job: Job, raw: bytes | None = None) -> Result:
+        """Port a job's file, or `raw` in its place."""
+        project = self.start(job)
         accept, shortfalls = self.accept, self.scope.shortfalls
         faults: list[RuleError] = []
         try:

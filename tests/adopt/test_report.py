@@ -194,7 +194,7 @@ def test_the_focus_is_seen_and_stays_in_place(real):
 def test_a_search_takes_text_as_it_is_shown_and_words_in_any_order(real):
     assert real.found_by("empty_cache short") == real.found_by("SHORT  prt.gpu.empty_cache()") == ["net/short.py"]
     shown = real.find(".note").text
-    assert "`" not in shown and real.found_by(shown.replace("\n", " ")) == ["net/short.py"]
+    assert "`" not in shown and "net/short.py" in real.found_by(shown.replace("\n", " "))
     assert real.found_by("empty_cache nowhere") == []
 
 

@@ -1,5 +1,6 @@
 """One file as the report shows it: its changes and its findings, with a little source around them."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -14,6 +15,8 @@ _CONTEXT = 2
 _LONGEST = 1000
 _REACH = 5
 _LONG_SITE = 12
+_LONGEST_CALL = 100
+_BRACKETS = re.compile(rb""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[][()]""")
 
 Span = tuple[int, int]
 """Rows, from the first up to and without the last."""
@@ -95,7 +98,7 @@ class Diff:
 
     def _place(self, finding: Finding, owned: set[Span], reach: int) -> Placed:
         """With a `reach` of 1, the lines that were added right above and below count too."""
-        site = self._rows_of(finding)
+        site = self._rows_of(finding) if reach else self._to_its_closer(self._rows_of(finding))
         elsewhere = (edit for edit in finding.edited if edit[0] < finding.start or edit[1] > finding.end)
         edits = (self._document.locate(Finding(start, end, "")) for start, end in elsewhere)
         spans = []
@@ -115,6 +118,17 @@ class Diff:
         last = max(finding.line, finding.end_line - (finding.end_column == 1))
         first_rows, last_rows = (self._line(finding.cell or 0, number) for number in (finding.line, last))
         return first_rows[0], max(first_rows[1], last_rows[1])
+
+    def _to_its_closer(self, site: Span) -> Span:
+        """A finding may mark only the name of a call whose arguments fill the next lines."""
+        depth = 0
+        for row in range(site[0], min(site[1] + _LONGEST_CALL, len(self._rows))):
+            mark, line = self._rows[row]
+            for sign in _BRACKETS.findall(line.text[:_LONGEST]) if mark not in "+>" else ():
+                depth = max(depth + (sign in b"([") - (sign in b")]"), 0)
+            if not depth and row + 1 >= site[1]:
+                return site[0], row + 1
+        return site
 
     def _line(self, cell: int, number: int) -> Span:
         if (cell, number) in self._lines:

@@ -20,12 +20,13 @@ from .syntax import EXITS, identifier, imported_names, is_self, is_within, words
 from .values import values_of
 from .vendor_tests import CUDA, asks_for_cuda, is_gpu_query, proves
 
-_WORDS = tuple(
+_WORDS = frozenset(
     word.encode()
     for word in (*IMPORT_WORDS, *nvidia.STRING_WORDS, *nvidia.PICKED_WORDS, *nvidia.CALL_WORDS)
     if word != CUDA
 )
 _CUDA_PYTHON = rb"from cuda\b|import cuda\b|\bpycuda|numba"
+_CUDA_PYTHON_WORDS = frozenset({b"from cuda", b"import cuda", b"pycuda", b"numba"})
 _NARROWED = r"""DEVICE_TYPE [=!]= ["']cuda"""
 
 
@@ -60,8 +61,9 @@ def nvidia_choices(file: PythonFile) -> list[Choice]:
 
 def _marked_lines(file: PythonFile) -> set[int]:
     """The lines that may hold something of NVIDIA's: by its own name, or by one that the file gives it."""
-    lines = {line for word in _WORDS if word in file.data for line in file.lines.holding(word)}
-    lines |= {file.lines.number(match.start()) for match in re.finditer(_CUDA_PYTHON, file.data)}
+    lines = {line for word in file.present(_WORDS) for line in file.lines.holding(word)}
+    if file.present(_CUDA_PYTHON_WORDS):
+        lines |= {file.lines.number(match.start()) for match in re.finditer(_CUDA_PYTHON, file.data)}
     names = set()
     for node in file.nodes_on(sorted(lines), statements=True):
         if isinstance(node, ast.Import | ast.ImportFrom):

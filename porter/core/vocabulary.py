@@ -1,0 +1,71 @@
+"""Which of many strings stand in some bytes. A tree's files share most of their words, so each is searched once."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+from .lines import is_word
+
+_ONLY_WORDS = bytes(byte if is_word(bytes([byte])) else ord(" ") for byte in range(256))
+_MAX_WORDS = 200_000
+
+
+class Vocabulary:
+    """The words of the files so far. A string that ends in `$` counts only at the end of a word."""
+
+    def __init__(self) -> None:
+        self._cores: dict[bytes, bytes] = {}
+        self._wordless: set[bytes] = set()
+        self._watched: set[frozenset[bytes]] = set()
+        self._seen: set[bytes] = set()
+        self._hot: dict[bytes, set[bytes]] = {}
+        """The words seen so far that hold the core of a string, with those strings."""
+        self._candidates = lru_cache(maxsize=16)(self._search)
+
+    def present(self, strings: frozenset[bytes], data: bytes) -> set[bytes]:
+        """Those of `strings` that are in `data`."""
+        if strings not in self._watched:
+            self._watch(strings)
+        found = strings.intersection(self._candidates(data)) if strings else ()
+        return {each for each in found if self._cores.get(each) == each or each.removesuffix(b"$") in data}
+
+    def _watch(self, strings: frozenset[bytes]) -> None:
+        self._watched.add(strings)
+        new = {each: _core(each) for each in strings if each not in self._cores}
+        self._wordless.update(each for each, core in new.items() if not core)
+        cores = {each: core for each, core in new.items() if core}
+        self._learn(self._seen, cores)
+        self._cores |= cores
+        self._candidates.cache_clear()
+
+    def _search(self, data: bytes) -> set[bytes]:
+        words = set(data.translate(_ONLY_WORDS).split())
+        if len(self._seen) > _MAX_WORDS:
+            self._seen, self._hot = set(), {}
+        if fresh := words - self._seen:
+            self._learn(fresh, self._cores)
+            self._seen |= fresh
+        return self._wordless.union(*(self._hot[word] for word in self._hot.keys() & words))
+
+    def _learn(self, words: Iterable[bytes], cores: dict[bytes, bytes]) -> None:
+        text = b" %b " % b" ".join(words)
+        for string, core in cores.items():
+            at = text.find(core)
+            while at >= 0:
+                inside = at + core.startswith(b" ")
+                end = text.index(b" ", inside)
+                self._hot.setdefault(text[text.rindex(b" ", 0, inside) + 1 : end], set()).add(string)
+                at = text.find(core, end)
+
+
+@cache
+def vocabulary(language: str) -> Vocabulary:
+    """One for each language, so that it learns from file to file."""
+    return Vocabulary()
+
+
+def _core(string: bytes) -> bytes:
+    """The longest word in a string, with a space on each side where it must end."""
+    spaced = string.translate(_ONLY_WORDS)
+    longest = max(spaced.split(), key=len, default=b"")
+    at = spaced.index(longest)
+    return spaced[max(at - 1, 0) : at + len(longest) + 1] if longest else b""
