@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from porter.rule import PythonFile
 
@@ -58,11 +59,25 @@ def _next_steps(file: PythonFile, node: ast.expr) -> Iterator[ast.expr]:
 
 def reads(file: PythonFile, binder: ast.AST, name: str) -> Iterator[ast.Name]:
     """Each read of the variable that `binder`, a stored name, a parameter or an import's alias, gives a value."""
-    for node in file.nodes_with(name):
-        if not isinstance(node, ast.Name) or node.id != name or not isinstance(node.ctx, ast.Load):
-            continue
-        if any(binding.node is binder for binding in file.bindings(node)):
-            yield node
+    known = file.memo(_reads_by_name)
+    if name not in known:
+        readers: dict[int, list[ast.Name]] = {}
+        holders: dict[ast.AST, list[list[ast.Name]]] = {}
+        for node in file.nodes_with(name):
+            if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
+                # All reads of one variable get the same list of bindings, and so share one list here.
+                if (bindings := file.bindings(node)) and id(bindings) not in readers:
+                    readers[id(bindings)] = []
+                    for place in {binding.node for binding in bindings}:
+                        holders.setdefault(place, []).append(readers[id(bindings)])
+                readers.get(id(bindings), []).append(node)
+        known[name] = holders
+    lists = known[name].get(binder, [])
+    return iter(lists[0] if len(lists) == 1 else sorted(chain(*lists), key=file.span))
+
+
+def _reads_by_name(_: PythonFile) -> dict[str, dict[ast.AST, list[list[ast.Name]]]]:
+    return {}
 
 
 def is_only_shown(file: PythonFile, node: ast.expr) -> bool:

@@ -8,6 +8,7 @@ from porter.rule import Edit, PythonFile, Site
 from .._analysis.device_literals import respell_literal
 from .._analysis.flow.arguments import outside_lookup
 from .._analysis.flow.verdicts import Verdict, judge, portable_literal, requires_gpu
+from .._analysis.modules import remembered
 from .._analysis.objects import Objects
 from .._analysis.syntax import argument, called, identifier, is_unpacking
 from .._analysis.tensors import is_cuda_move, is_cuda_test, is_move_of_base, is_unbound
@@ -53,11 +54,15 @@ def stock_member(file: PythonFile, node: ast.Attribute) -> Stock | None:
         found = _move(file, node, call)
     if found is None or not may_use_accelerator(file, node):
         return None
-    homes = file.memo(Objects).definers(node.attr)
-    if any(_defines(each, node.attr) for home in homes for each in home.nodes_with(node.attr)):
+    if _is_defined(file.memo(Objects), node.attr):
         doubt = f"the project gives `{node.attr}` to objects of its own; the fix is right only for a tensor or a module"
         return found._replace(doubt=doubt)
     return found
+
+
+@remembered
+def _is_defined(objects: Objects, name: str) -> bool:
+    return any(_defines(each, name) for home in objects.definers(name) for each in home.nodes_with(name))
 
 
 def _defines(node: ast.AST, name: str) -> bool:
