@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ._streams import CAN_PIN as CAN_PIN
     from ._type_names import set_default_tensor_type as set_default_tensor_type
     from ._type_names import tensor_type as tensor_type
+    from ._type_names import to_default_device as to_default_device
     from .errors import NoAcceleratorError as NoAcceleratorError
     from .errors import UnsupportedError as UnsupportedError
 
@@ -56,6 +57,7 @@ _HOMES = {
     "record_stream": "_streams",
     "set_default_tensor_type": "_type_names",
     "tensor_type": "_type_names",
+    "to_default_device": "_type_names",
     "to_device": "_moves",
     "translate": "_devices",
     "translate_settings": "_settings",

@@ -10,6 +10,8 @@ from . import _names, backends
 _TYPE = _names.DEVICE_TYPE
 # A plug-in's device is PrivateUse1 to the dispatcher, whatever it calls itself.
 _KEY = _TYPE.upper() if _TYPE in ("cpu", "cuda", "hpu", "mps", "mtia", "xla", "xpu") else "PrivateUse1"
+_is_default = False
+"""Whether torch's default device stands in for a default tensor type."""
 
 
 def tensor_type(name: str) -> str:
@@ -19,13 +21,20 @@ def tensor_type(name: str) -> str:
 
 def set_default_tensor_type(kind: Any) -> None:
     """`torch.set_default_tensor_type`, which knows the types of no accelerator but CUDA."""
+    global _is_default
     if backends.current().name in ("cuda", "cpu"):
         torch.set_default_tensor_type(kind)
         return
     name = (kind if isinstance(kind, str) else kind.__name__).rpartition(".")[2]
     on_host = getattr(torch, name)
     torch.set_default_dtype(on_host.dtype)
-    torch.set_default_device(None if kind in (on_host, f"torch.{name}") else _TYPE)
+    _is_default = kind not in (on_host, f"torch.{name}")
+    torch.set_default_device(_TYPE if _is_default else None)
+
+
+def to_default_device(tensor: torch.Tensor) -> torch.Tensor:
+    """A result of `torch.Tensor(...)`, where it would be if torch took this backend's types as the default."""
+    return tensor.to(_TYPE) if _is_default else tensor
 
 
 def dispatch_key(key: Any, besides: Collection[str] = ()) -> Any:

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from textwrap import dedent
 
 import pytest
 
@@ -175,6 +176,24 @@ def test_an_import_goes_with_its_last_use(before, after, ending):
     assert not port_source(result).changed
 
 
+def test_a_block_that_gains_an_import_for_the_one_it_loses_needs_no_pass():
+    source = 'from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import torch\ns: "torch.cuda.Stream"\n'
+    assert port_source(source).source == source.replace("import torch\n", RUNTIME).replace("torch.cuda", "prt.gpu")
+
+
+@pytest.mark.parametrize("imports", ["import torch\nfrom torch import cuda\n", "from torch import cuda\n"])
+def test_an_import_that_a_fix_removes_is_removed_once(imports):
+    result = port_source(f"{imports}cuda.synchronize()\n", target="accelerator")
+    assert result.source == "import torch\ntorch.accelerator.synchronize()\n"
+
+
+def test_a_string_is_its_own_project():
+    source = 'import torch, yaml\ncfg = yaml.safe_load(f)\ntorch.ones(1).to(cfg["device"])\n'
+    assert "prt.translate_settings(yaml" in port_source(source).source
+    source = 'import torch\nok = "CUDA error" in str(e)\nraise Error("CUDA error")\n'
+    assert 'ok = "CUDA error" in str(e) or ' in port_source(source).source
+
+
 @pytest.mark.parametrize(
     "files",
     [
@@ -195,3 +214,27 @@ def test_what_is_reported_does_not_go_with_the_import():
     result = port_source(f"import torch\n{SYNC}if x.is_cuda:\n    f()\nelif x.is_xpu:\n    g()\n")
     assert "torch" not in result.source
     assert [finding.rule for finding in result.findings] == ["vendor-branch"]
+
+
+def test_the_plain_constructor_follows_the_default_tensor_type(tmp_path):
+    main = """
+        import torch
+        from make import make
+
+        print(make().device)
+        torch.set_default_tensor_type("torch.cuda.DoubleTensor")
+        print(torch.cat([make(), torch.ones(1)]).device, make().dtype)
+        torch.set_default_tensor_type(torch.FloatTensor)
+        print(make().device)
+    """
+    make = "from torch import Tensor\n\ndef make():\n    return Tensor([1])\n"
+    assert not port_tree(write(tmp_path, {"main.py": dedent(main), "make.py": make})).remaining
+    assert musa.run(tmp_path / "main.py").stdout.split() == ["cpu", "musa:0", "torch.float64", "cpu"]
+
+
+@pytest.mark.parametrize(
+    "setter", ["torch.set_default_tensor_type(torch.DoubleTensor)", "# set_default_tensor_type(t)"]
+)
+def test_the_plain_constructor_stays_where_the_default_is_the_cpu(setter):
+    source = f"import torch\n{setter}\ntorch.cuda.FloatTensor(1)\nx = torch.Tensor(1)\n"
+    assert "x = torch.Tensor(1)" in port_source(source).source

@@ -141,13 +141,14 @@ class PythonFile(ParsedFile):
         imports = [*self._imports.edits(request for request in requests if isinstance(request, NeedsImport))]
         constants = [*self._constants.edits(request for request in requests if isinstance(request, NeedsConstant))]
         edits = [*constants, *(request for request in requests if isinstance(request, Edit))]
-        lost = [*orphans(self, edits, {move.alias for move in moves})]
+        removals = [request for request in requests if isinstance(request, Removal)]
+        leaving = {alias for removal in removals for alias in getattr(removal.statement, "names", ())}
+        lost = [*orphans(self, edits, leaving | {move.alias for move in moves})]
         moves += (each for each in lost if isinstance(each, ImportMove))
         return [
-            *arranged(self, [*imports, *move_edits(self, moves)]),
+            *arranged(self, [*imports, *move_edits(self, moves, removals)]),
             *(each for each in lost if isinstance(each, Edit)),
             *constants,
-            *statements.removal_edits(self, (request for request in requests if isinstance(request, Removal))),
         ]
 
     def verify(self, original: SourceFile) -> None:

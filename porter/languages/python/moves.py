@@ -27,12 +27,12 @@ class ImportMove(Request):
         self.name = name
 
 
-def move_edits(file: ParsedFile, requests: Iterable[ImportMove]) -> Iterator[Edit]:
-    """Rewrite each import statement once, however many of its names move."""
+def move_edits(file: ParsedFile, requests: Iterable[ImportMove], removals: Iterable[Removal]) -> Iterator[Edit]:
+    """Rewrite each import statement once, however many of its names move, and remove statements with those that go."""
     by_statement: dict[Any, dict[ast.alias, ImportMove]] = {}
     for request in requests:
         by_statement.setdefault(file.statement(request.alias), {}).setdefault(request.alias, request)
-    dropped = []
+    dropped = [*removals]
     for statement, moves in by_statement.items():
         added = _added(moves.values())
         kept = [index for index, alias in enumerate(statement.names) if alias not in moves]
@@ -67,10 +67,12 @@ def _rewritten(
     first, last = file.span(statement)
     start, end = file.lines.start(first), file.lines.end(last)
     is_alone = start == first and not file.data[last:end].partition(b"#")[0].strip() and file.data[end - 1] in b"\r\n"
-    if file.parent(statement) is not file.tree or not is_alone:
+    is_split = bool(kept) or len(added) > 1
+    # A comment among the names has to go where its own name does.
+    if file.parent(statement) is not file.tree or not is_alone or (is_split and "#" in file.text(statement)):
         return [_in_place(file, statement, moves, kept, added)]
     placement = Placement(file)
-    if kept or len(added) > 1:
+    if is_split:
         left, leaving = ([], added) if kept else (added[-1:], added[:-1])
         placed = [placement.sorted_in(statement, module, text, len(file.data)) for module, text in leaving]
         return [*placed, _in_place(file, statement, moves, kept, left)]
@@ -109,12 +111,21 @@ def arranged(file: ParsedFile, edits: Iterable[Edit]) -> list[Edit]:
         is_import = edit.text.lstrip().startswith((b"import ", b"from ")) and edit.text.endswith((b"\n", b"\r"))
         (added if edit.start == edit.end and is_import else others).append(edit)
     added = [_joined([*together]) for _, together in groupby(sorted(added), key=lambda edit: edit.start)]
+    others = [_without_filler(file, edit, added) for edit in others]
     removed = {edit.start for edit in others if not edit.text}
     for statement in file.tree.body if removed else ():
         run = section(file, block_of(file, statement), statement) if file.span(statement)[0] in removed else []
         if run[:1] == [statement] and all(file.span(each)[0] in removed for each in run):
             _close_up(file, file.span(statement)[0], file.lines.end(file.span(run[-1])[1]), added, others)
     return added + others
+
+
+def _without_filler(file: ParsedFile, edit: Edit, added: list[Edit]) -> Edit:
+    """A block needs no `pass` in the place of a line above which it gains an import."""
+    start, end = file.lines.start(edit.start), file.lines.end(edit.end)
+    indent, rest = file.data[start : edit.start], file.data[edit.end : end]
+    is_filled = any(each.start == start and each.text.startswith(indent) for each in added)
+    return Edit(start, end, b"") if edit.text == b"pass" and is_filled and not (indent + rest).strip() else edit
 
 
 def _joined(edits: list[Edit]) -> Edit:

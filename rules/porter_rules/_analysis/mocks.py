@@ -1,12 +1,23 @@
 """What the project's tests put in the place of torch."""
 
+import ast
+
 from porter.rule import PythonFile
+
+from .syntax import identifier
 
 _BY_PATH = rb"""(?:patch|setattr)\(\s*f?["'](?:[\w.{}]+\.|\{)??(\w+)(?:\.__name__\})?\.torch["']"""
 _BY_KEYWORD = rb"""patch\.multiple\(\s*["']?(?:[\w.]+\.)?(\w+)["']?,[^)]*\btorch="""
 _BY_OBJECT = rb"""(?:patch\.object|setattr)\(\s*(?:[\w.]+\.)?(\w+)\s*,\s*["']torch["']"""
 _FAKES = rb"Mock\(|(?:patch|patch\.object|setattr)\(\s*[^)]*(?:\bcuda\b|\.gpu\b)"
 _WORDS = (b"mock", b"monkeypatch")
+
+
+def is_patched(file: PythonFile, path: ast.expr) -> bool:
+    """Whether a string is the dotted path of what a mock replaces."""
+    call = file.parent(path)
+    is_first = isinstance(call, ast.Call) and call.args[:1] == [path]
+    return is_first and identifier(call or path) in ("patch", "setattr", "multiple")
 
 
 def has_mocked_torch(file: PythonFile) -> bool:

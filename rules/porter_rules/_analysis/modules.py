@@ -152,7 +152,8 @@ class Modules:
     def uses_torch(self) -> bool:
         """Whether any module of the project imports torch, a library that is built on it, or the runtime."""
         runtime = self.home.options.runtime_module
-        return self._project.memo(
+        # Source that is ported on its own is in no project's files.
+        return bool(self.home.memo(imports_of) & {*BUILT_ON_TORCH, runtime}) or self._project.memo(
             ("devices.uses_torch", runtime),
             lambda: (
                 any(self._imports(path) & BUILT_ON_TORCH for path in self._sources()) or bool(self._sources(runtime))

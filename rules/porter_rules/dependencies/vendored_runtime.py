@@ -16,7 +16,14 @@ _REMEDY = "run `porter vendor DIR` on its folder again"
 @python_rule(
     "vendored-runtime",
     targets=RUNTIME_TARGETS,
-    triggers=["gpu_module", "translate_settings", "unbound_move", ".amp.GradScaler", "equivalents"],
+    triggers=[
+        "gpu_module",
+        "translate_settings",
+        "to_default_device",
+        "unbound_move",
+        ".amp.GradScaler",
+        "equivalents",
+    ],
     nodes=[ast.Attribute, ast.alias],
     safety=Safety.MANUAL,
 )

@@ -8,6 +8,7 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.context import may_call_runtime
 from .._analysis.device_literals import read_literal
+from .._analysis.mocks import is_patched
 from .._analysis.syntax import call_taking, identifier, is_static, string_text
 from .._analysis.values import arrivals, is_only_shown
 from .._facts.targets import PLUGIN_TARGETS
@@ -64,9 +65,7 @@ def cuda_text(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
     if not re.search("(?i)cuda|cudnn|cublas", text) or is_static(file, node) or not may_call_runtime(file, node):
         return
     if isinstance(node, ast.JoinedStr) and re.fullmatch(r"torch\.cuda\.\w*_\w*", text) and "torch.cuda." in source:
-        if not is_only_shown(file, node):
-            ported = f"{file.runtime}.tensor_type({source.replace('torch.cuda.', '', 1)})"
-            yield file.fix(node, f"`{source}` names a type of CUDA's", file.replace(node, ported))
+        yield from () if is_only_shown(file, node) else _built_name(node, source, file)
     elif (re.search(_LIBRARY_ERRORS, text) or _is_sought_in_error(node, file)) and _is_searched_for(node, file):
         yield from _error_text(node, source, file)
     elif re.fullmatch(r"torch\.cuda\.(%s|\{\w*\})\w*|torch\.cuda|\.cuda\.", text) and _is_about_types(node, file):
@@ -76,6 +75,19 @@ def cuda_text(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
             yield file.report(node, f"`{source}` lists CUDA's devices", "send each through `prt.translate`")
     elif re.search(_CODE, text) and _is_code(text) and _may_be_run(node, file):
         yield file.report(node, "the code in this string assumes CUDA", "port it by hand, or move it to a module")
+
+
+def _built_name(node: ast.expr, source: str, file: PythonFile) -> Iterator[Finding]:
+    """`f"torch.cuda.{name}"`: a tensor type, the target of a mock, or a path that is looked up in some other way."""
+    module = f"{file.options.runtime_module}.gpu"
+    if is_patched(file, node):
+        ported = source.replace("torch.cuda", module, 1)
+        yield file.fix(node, f"`{source}` patches what ported code no longer reads", file.replace(node, ported))
+    elif any(_is_about_types(end, file) for end in (node, *arrivals(file, node))):
+        ported = f"{file.runtime}.tensor_type({source.replace('torch.cuda.', '', 1)})"
+        yield file.fix(node, f"`{source}` names a type of CUDA's", file.replace(node, ported))
+    else:
+        yield file.report(node, f"`{source}` names CUDA's module", f"use `prt.tensor_type`, or look in `{module}`")
 
 
 def _error_text(node: ast.expr, source: str, file: PythonFile) -> Iterator[Finding]:
@@ -90,7 +102,7 @@ def _error_text(node: ast.expr, source: str, file: PythonFile) -> Iterator[Findi
     quote, before, after = plain.groups()
     ported = f"f{quote}{before}{{{file.runtime}.DEVICE_TYPE.upper()}}{after}{quote}"
     test, raises = file.parent(node), _RAISES % re.escape(f"{before}CUDA{after}".encode())
-    if not file.project.search("python", raises, b"CUDA"):
+    if not re.search(raises, file.data) and not file.project.search("python", raises, b"CUDA"):
         yield file.fix(node, message, file.replace(node, ported))
     elif not isinstance(test, ast.Compare) or test.left is not node or not isinstance(test.ops[-1], ast.In | ast.NotIn):
         yield file.report(node, f"{message}, and the project's own do", _BY_HAND)

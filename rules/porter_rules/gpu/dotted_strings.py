@@ -6,6 +6,7 @@ from itertools import takewhile
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.context import may_call_runtime
+from .._analysis.mocks import is_patched
 from .._analysis.syntax import identifier, is_in_annotation, is_static
 from .._analysis.values import is_only_shown
 from .._facts.targets import RUNTIME_TARGETS
@@ -57,20 +58,13 @@ def torch_cuda_string(node: ast.Constant, file: PythonFile) -> Iterator[Finding]
     elif name in TENSOR_TYPES and node.value in text and not is_static(file, node):
         ported = f"{file.runtime}.tensor_type({text.replace('torch.cuda.', '')})"
         yield file.fix(node, f"`{text}` names a type of CUDA's", file.replace(node, ported))
-    elif (patched := re.fullmatch(r"(?:[\w.]+\.)?torch\.cuda((?:\.\w+)*)", node.value)) and _is_patched(node, file):
+    elif (patched := re.fullmatch(r"(?:[\w.]+\.)?torch\.cuda((?:\.\w+)*)", node.value)) and is_patched(file, node):
         ported = text.replace(node.value, f"{file.options.runtime_module}.gpu{patched[1]}")
         if ported != text:
             yield file.fix(node, f"`{text}` patches what ported code no longer reads", file.replace(node, ported))
     elif re.fullmatch(r"torch\.cuda\.[\w.]*", node.value) and not is_only_shown(file, node):
         remedy = f"on another backend ported code uses `{file.options.runtime_module}.gpu`; name that as well"
         yield file.report(node, f"`{text}` names CUDA's module", remedy)
-
-
-def _is_patched(node: ast.Constant, file: PythonFile) -> bool:
-    call = file.parent(node)
-    return (
-        isinstance(call, ast.Call) and call.args[:1] == [node] and identifier(call) in ("patch", "setattr", "multiple")
-    )
 
 
 def _is_annotation(node: ast.Constant, file: PythonFile) -> bool:

@@ -110,8 +110,12 @@ def _other_gpus_entry(file: PythonFile, table: ast.Dict, key: ast.expr, picked: 
     # Later entries hold over this one, and on NVIDIA it gives `"cuda"` its place in the order.
     start = file.span(next(label for label in table.keys if getattr(label, "value", None) != "cpu"))[0]
     margin = file.text((file.lines.start(start), start))
-    entry = f"{file.runtime}.DEVICE_TYPE: {file.text(plain)}," + (" " if margin.strip() else f"\n{margin}")
-    yield file.fix(key, message, file.insert(start, entry))
+    entry = f"{file.runtime}.DEVICE_TYPE: {file.text(plain)},"
+    if not margin.strip():
+        start, entry = file.lines.start(start), f"{margin}{entry}\n"
+        while file.data[(above := file.lines.start(start - 1)) : start].lstrip().startswith(b"#"):
+            start = above
+    yield file.fix(key, message, file.insert(start, f"{entry} " if margin.strip() else entry))
 
 
 def _leaves_others_out(file: PythonFile, test: ast.expr) -> bool:
