@@ -47,7 +47,7 @@ def tensor_constructor(call: ast.Call, file: PythonFile) -> Iterator[Finding]:
 
 
 def _gpu_is_default(file: PythonFile) -> bool:
-    """Whether any module gives `set_default_tensor_type` what may be a GPU's type, and speaks of one. For `file.memo`."""
+    """Whether any module gives `set_default_tensor_type` what may be a GPU's type. For `file.memo`."""
     own = re.finditer(_SETS_A_TYPE, file.data) if _WORD in file.data else ()
     found = (*own, *file.project.search("python", _SETS_A_TYPE, _WORD))
     return any(re.search(_NAMES_A_GPU_TYPE, match.string) for match in found)
