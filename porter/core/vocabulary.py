@@ -19,14 +19,13 @@ class Vocabulary:
         self._seen: set[bytes] = set()
         self._hot: dict[bytes, set[bytes]] = {}
         """The words seen so far that hold the core of a string, with those strings."""
-        self._candidates = lru_cache(maxsize=16)(self._search)
+        self._found = lru_cache(maxsize=16)(self._search)
 
     def present(self, strings: frozenset[bytes], data: bytes) -> set[bytes]:
         """Those of `strings` that are in `data`."""
         if strings not in self._watched:
             self._watch(strings)
-        found = strings.intersection(self._candidates(data)) if strings else ()
-        return {each for each in found if self._cores.get(each) == each or each.removesuffix(b"$") in data}
+        return self._found(data).intersection(strings) if strings else set()
 
     def _watch(self, strings: frozenset[bytes]) -> None:
         self._watched.add(strings)
@@ -35,7 +34,7 @@ class Vocabulary:
         cores = {each: core for each, core in new.items() if core}
         self._learn(self._seen, cores)
         self._cores |= cores
-        self._candidates.cache_clear()
+        self._found.cache_clear()
 
     def _search(self, data: bytes) -> set[bytes]:
         words = set(data.translate(_ONLY_WORDS).split())
@@ -44,7 +43,11 @@ class Vocabulary:
         if fresh := words - self._seen:
             self._learn(fresh, self._cores)
             self._seen |= fresh
-        return self._wordless.union(*(self._hot[word] for word in self._hot.keys() & words))
+        hot = self._hot.keys() & words
+        # Most strings are part of one word, and need no search of the whole file.
+        near = b"\0".join(hot)
+        found = self._wordless.union(*(self._hot[word] for word in hot))
+        return {each for each in found if (bare := each.removesuffix(b"$")) in near or bare in data}
 
     def _learn(self, words: Iterable[bytes], cores: dict[bytes, bytes]) -> None:
         text = b" %b " % b" ".join(words)

@@ -15,6 +15,7 @@ from .scopes import imported_names
 from .statements import is_docstring
 
 _READS_BY_NAME = rb"(?<![\w.])(?:eval|exec|globals|locals)\(|>>> |# type: (?!ignore)"
+_GUARDED = rb"(?:try|with .*suppress.*):(?=.*((?:\n[ \t].*){1,6}))"
 _NEEDS_IT_LOADED = rb"\bctypes\b|\benviron\b|\bimportlib\b"
 
 
@@ -74,12 +75,17 @@ def _is_private(file: ParsedFile, statement: Import, name: str) -> bool:
         return True
     module, member = (re.escape(each.encode(errors="replace")) for each in (file.module_name, name))
     imports = rb" +import +(?:\*|(?:[^\n(]*|\([^)]*)\b%b\b)" % member
-    reads = rb"""\b%b(?:\.%b\b|["']?,[^)]*(?:["']%b["']|\b%b=)|%b)""" % (module, member, member, member, imports)
-    # Whoever imports this module in a `try` may be probing for the framework through it.
-    probes = rb"(?:try|with .*suppress.*):.*\n(?:[ \t]+.*\n){0,5}?[ \t]+(?:from|import)\b.*\b%b\b" % module
+    reads = rb"""(?:\.%b\b|["']?,[^)]*(?:["']%b["']|\b%b=)|%b)""" % (member, member, member, imports)
+    # A pattern that starts with a literal is searched for many times faster than one that starts with `\b`.
+    reads = rb"%b(?<!\w%b)%b" % (module, module, reads)
     is_package = file.path.endswith(("__init__.py", ".pyi"))
     word = file.module_name.encode(errors="replace")
-    return not is_package and not file.project.search("python", b"%b|%b" % (reads, probes), word)
+    if is_package or file.project.search("python", reads, word):
+        return False
+    # Whoever imports this module in a `try` may be probing for the framework through it.
+    probes = file.project.search("python", _GUARDED, b"try:", b"suppress")
+    guarded = (probe[1] for probe in probes if word in probe[1])
+    return not any(re.search(rb"(?m)^[ \t]+(?:from|import)\b.*\b%b\b" % module, lines) for lines in guarded)
 
 
 def _is_counted_on(file: ParsedFile, statement: Import, statements: list[Import], staying: Collection[Import]) -> bool:
