@@ -3,6 +3,7 @@
 import codecs
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import count, repeat
 from typing import NamedTuple
 
 from .errors import FileError
@@ -103,7 +104,7 @@ class Document:
 
     def numbered_lines(self) -> list[Line]:
         """The lines as findings number them."""
-        return [Line(0, number, text) for number, text in enumerate(self.data.splitlines(), 1)]
+        return list(map(Line._make, zip(repeat(0), count(1), self.data.splitlines())))
 
 
 def locate_in(data: bytes, lines: Lines, finding: Finding, start: int, end: int) -> Finding:

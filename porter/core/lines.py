@@ -17,6 +17,7 @@ class Lines:
         self.starts = [0, *accumulate(map(len, data.splitlines(keepends=True)))]
         """Where each line starts, then where the data ends."""
         self._count = len(self.starts) if data[-1:] in b"\r\n" else len(self.starts) - 1
+        self._held: dict[tuple[bytes, bool, bool], list[int]] = {}
 
     def number(self, offset: int) -> int:
         """The line that holds `offset`, from 1."""
@@ -45,6 +46,8 @@ class Lines:
 
     def holding(self, word: bytes, *, starts: bool = False, ends: bool = False) -> list[int]:
         """The lines on which `word` stands, in order. With `starts` or `ends`, no name may go on at that side."""
+        if (word, starts, ends) in self._held:
+            return self._held[word, starts, ends].copy()
         data = self._data
         found = []
         at = data.find(word)
@@ -54,4 +57,5 @@ class Lines:
                 found.append(number := bisect_right(self.starts, at))
                 end = self.starts[number]
             at = data.find(word, end)
+        self._held[word, starts, ends] = found.copy()
         return found

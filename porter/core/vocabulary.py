@@ -15,7 +15,7 @@ class Vocabulary:
     def __init__(self) -> None:
         self._cores: dict[bytes, bytes] = {}
         self._wordless: set[bytes] = set()
-        self._watched: set[frozenset[bytes]] = set()
+        self._watched: set[bytes] = set()
         self._seen: set[bytes] = set()
         self._hot: dict[bytes, set[bytes]] = {}
         """The words seen so far that hold the core of a string, with those strings."""
@@ -23,13 +23,13 @@ class Vocabulary:
 
     def present(self, strings: frozenset[bytes], data: bytes) -> set[bytes]:
         """Those of `strings` that are in `data`."""
-        if strings not in self._watched:
-            self._watch(strings)
+        if not strings <= self._watched:
+            self._watch(strings - self._watched)
         return self._found(data).intersection(strings) if strings else set()
 
     def _watch(self, strings: frozenset[bytes]) -> None:
-        self._watched.add(strings)
-        new = {each: _core(each) for each in strings if each not in self._cores}
+        self._watched |= strings
+        new = {each: _core(each) for each in strings}
         self._wordless.update(each for each, core in new.items() if not core)
         cores = {each: core for each, core in new.items() if core}
         self._learn(self._seen, cores)

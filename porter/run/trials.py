@@ -12,7 +12,12 @@ from .work import Result, Worker
 
 
 def dry_runs(
-    jobs: Sequence[Job], targets: Sequence[str], cached: bool, processes: int | None, base: str, tick: Callable[[], None]
+    jobs: Sequence[Job],
+    targets: Sequence[str],
+    cached: bool,
+    processes: int | None,
+    base: str,
+    tick: Callable[[], None],
 ) -> dict[str, Run]:
     """Each file is ported for one target after another, so that they share its trees and what its rules find."""
     aimed = {target: [job._replace(options=job.options._replace(target=target)) for job in jobs] for target in targets}

@@ -8,6 +8,13 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
+from porter.core.profile import profile
+from porter.engine.passes import Mode
+from porter.run.plan import Plan
+from porter.run.run import Run
+from porter.run.settings import SettingsFinder
+from porter.run.trials import dry_runs
+from porter.run.work import Worker
 from tests.support.command import ROOT, porter, read, write
 
 HOSTILE = "</script><img src=x onerror=\"document.title='ran'\"><!--"
@@ -22,7 +29,7 @@ PROJECT = {
 REAL = {
     "net/long.py": "import torch\n\n\n\n\n\nx = torch.ones(\n" + "    1,\n" * 9 + ").cuda(\n    0,\n)\n",
     "net/short.py": "import torch\n\ntorch.cuda.empty_cache()\nimport cupy\n",
-    "kernels/k.cu": '__device__ void f() {\n  asm volatile(\n' + '    "mov.u32 %r1, %r2;"\n' * 8 + '    "exit;");\n}\n',
+    "kernels/k.cu": "__device__ void f() {\n  asm volatile(\n" + '    "mov.u32 %r1, %r2;"\n' * 8 + '    "exit;");\n}\n',
     **{f"many/m{n}.py": "import torch\n" + "torch.cuda.synchronize()\n" * 40 for n in range(6)},
 }
 FAULTY = """
@@ -222,6 +229,18 @@ def test_five_thousand_findings_are_built_a_screenful_at_a_time(toys, browser):
     assert len(page.texts(".file")) == 100
     page.find("#search").send_keys("(2999)")
     assert page.texts(".note code") == ["toy_manual(2999)"]
+
+
+def test_targets_that_share_work_get_what_each_would_alone(tmp_path):
+    """`flash_attn` under a test is what makes an analysis, and not only a rule, ask for the target."""
+    shutil.copytree(ROOT / "samples", tmp_path, dirs_exist_ok=True)
+    guarded = "import torch\nif torch.cuda.is_available():\n    from flash_attn import flash_attn_func\n    x.cuda()\n"
+    jobs = Plan([str(write(tmp_path, {"guarded.py": guarded}))], SettingsFinder()).jobs
+
+    for target, run in dry_runs(jobs, list(profile().targets), False, 1, str(tmp_path), lambda: None).items():
+        alone = Run(Worker(Mode.PREVIEW), processes=1, base=str(tmp_path))
+        alone.go([job._replace(options=job.options._replace(target=target)) for job in jobs])
+        assert (run.changes, run.remaining, run.errors) == (alone.changes, alone.remaining, []) and run.fixed, target
 
 
 def test_markdown_has_the_counts_and_source_stays_text(toys):

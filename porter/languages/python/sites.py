@@ -52,7 +52,7 @@ class _TriggerLines:
         self._file = file
         self._words = {
             word: file.lines.holding(word.removesuffix(b"$"), ends=word.endswith(b"$"))
-            for word in {word for rule in rules for word in rule.triggers}
+            for word in file.present(frozenset().union(*(rule.triggers for rule in rules)))
         }
         self._aliases: dict[int, list[str]] = {}
         self._reach: dict[bytes, set[int]] = {}
@@ -60,7 +60,7 @@ class _TriggerLines:
         self._find_aliases({line for lines in self._words.values() for line in lines})
 
     def of(self, rule: Rule) -> set[int]:
-        return set().union(*map(self._reached_by, rule.triggers))
+        return set().union(*(self._reached_by(word) for word in rule.triggers if word in self._words))
 
     def _reached_by(self, word: bytes) -> set[int]:
         if word not in self._reach:

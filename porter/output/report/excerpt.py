@@ -4,13 +4,16 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, repeat
+from operator import attrgetter
+from os.path import commonprefix
 from typing import NamedTuple
 
-from ...core.diff import changes
+from ...core.diff import Change, changes
 from ...core.document import Document, Line
 from ...core.findings import Finding
 
+_CELL, _TEXT = attrgetter("cell"), attrgetter("text")
 _CONTEXT = 2
 _LONGEST = 1000
 _REACH = 5
@@ -64,7 +67,7 @@ class Diff:
         """The cell, number and row at which each run of unchanged lines starts."""
         self._changes: list[Span] = []
         """The runs of rows that only make sense together."""
-        old, new = ({cell: list(own) for cell, own in groupby(lines, lambda at: at.cell)} for lines in (before, after))
+        old, new = ({cell: list(own) for cell, own in groupby(lines, _CELL)} for lines in (before, after))
         for cell in sorted({*old, *new}):
             self._compare(old.get(cell, []), new.get(cell, []))
         self._rows = self._rows or [(" ", Line(0, 1, b""))]
@@ -149,11 +152,11 @@ class Diff:
 
     def _compare(self, before: list[Line], after: list[Line]) -> None:
         done = 0
-        differences = changes([line.text for line in before], [line.text for line in after]) if before != after else ()
+        differences = _differences(list(map(_TEXT, before)), list(map(_TEXT, after)))
         for old_start, old_end, new_start, new_end in (*differences, (len(before), len(before), 0, 0)):
             if done < old_start:
                 self._runs.append((before[done].cell, before[done].number, len(self._rows)))
-                self._rows += [(" ", line) for line in before[done:old_start]]
+                self._rows += zip(repeat(" "), before[done:old_start])
             old, new, start, done = before[old_start:old_end], after[new_start:new_end], len(self._rows), old_end
             for marks, gone, added in _pairs(old, new):
                 first = len(self._rows)
@@ -163,6 +166,12 @@ class Diff:
                 self._changes += [(row, row + 2) for row in range(start, len(self._rows), 2)]
             else:
                 self._changes.append((start, len(self._rows)))
+
+
+def _differences(old: list[bytes], new: list[bytes]) -> list[Change]:
+    """Most ports change a few lines near the top, and the rest of the file need not be compared."""
+    same = len(commonprefix([old[::-1], new[::-1]]))
+    return list(changes(old[: len(old) - same], new[: len(new) - same]))
 
 
 def _is_context(row: tuple[str, Line], neighbour: tuple[str, Line]) -> bool:

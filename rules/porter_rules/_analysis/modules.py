@@ -43,6 +43,7 @@ def remembered(method: F) -> F:
 
 def imported_by(data: bytes) -> frozenset[str]:
     """The top-level packages that a module's source imports."""
+    data = b"\n".join([line for line in data.splitlines() if b"import" in line])
     lines = re.findall(
         rb"(?:^(?:\xef\xbb\xbf)?|[\r\n;:])[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", data
     )

@@ -14,8 +14,9 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from porter.rule import PythonFile
@@ -73,10 +74,12 @@ def vendor_branches(file: PythonFile) -> VendorBranches | None:
 
 def branches_in(source: bytes, tree: Callable[[], ast.AST]) -> VendorBranches | None:
     """The branches of some source, whose tree is asked for only if it names another vendor."""
-    if _RIVALS.isdisjoint(source.translate(_LOWER_WORDS).split()):
+    spaced = source.translate(_LOWER_WORDS)
+    if _RIVALS.isdisjoint(spaced.split()):
         return None
-    lines = enumerate(source.splitlines(), 1)
-    return VendorBranches(tree(), [n for n, line in lines if _SPEAKS_OF_VENDORS.search(line.translate(_LOWER_WORDS))])
+    starts = list(accumulate(map(len, source.splitlines(keepends=True)), initial=0))
+    lines = {bisect_right(starts, match.start()) for match in _SPEAKS_OF_VENDORS.finditer(spaced)}
+    return VendorBranches(tree(), sorted(lines))
 
 
 class VendorBranches:
