@@ -4,9 +4,8 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import groupby, repeat
-from operator import attrgetter
-from os.path import commonprefix
+from itertools import groupby, repeat, takewhile
+from operator import attrgetter, eq
 from typing import NamedTuple
 
 from ...core.diff import Change, changes
@@ -170,7 +169,7 @@ class Diff:
 
 def _differences(old: list[bytes], new: list[bytes]) -> list[Change]:
     """Most ports change a few lines near the top, and the rest of the file need not be compared."""
-    same = len(commonprefix([old[::-1], new[::-1]]))
+    same = sum(takewhile(bool, map(eq, reversed(old), reversed(new))))
     return list(changes(old[: len(old) - same], new[: len(new) - same]))
 
 
