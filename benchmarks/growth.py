@@ -17,15 +17,15 @@ from porter.core.profile import profile
 
 GOAL = 12
 TORCH, CUDA = "import torch\n", "#include <cuda_runtime.h>\n"
-CELL = '{"cell_type": "code", "source": "x@ = torch.ones(@).cuda()\\n!nvidia-smi"},\n'
+CELL = '{"cell_type": "code", "source": "x~ = torch.ones(~).cuda()\\n!nvidia-smi"},\n'
 
 SHAPES = {
-    "functions": ("a.py", TORCH, "def f@(x):\n    torch.cuda.synchronize()\n    return x.cuda().log_()\n", ""),
+    "functions": ("a.py", TORCH, "def f~(x):\n    torch.cuda.synchronize()\n    return x.cuda().log_()\n", ""),
     "guards": ("a.py", TORCH, "if torch.cuda.is_available():\n    torch.cuda.empty_cache()\n    x = y.cuda()\n", ""),
     "long-function": (
         "a.py",
         TORCH + "def f(x):\n",
-        "    d@ = 'cuda'\n    x = x.to(d@) + torch.ones(@, device='cuda')\n    torch.cuda.synchronize()\n",
+        "    d~ = 'cuda'\n    x = x.to(d~) + torch.ones(~, device='cuda')\n    torch.cuda.synchronize()\n",
         "",
     ),
     "one-name": (
@@ -37,45 +37,64 @@ SHAPES = {
     "methods": (
         "a.py",
         TORCH + "class A(torch.nn.Module):\n",
-        "    def f@(self, x, device='cuda'):\n        self.x@ = x.to(device)\n        return self.x@.is_cuda\n",
+        "    def f~(self, x, device='cuda'):\n        self.x~ = x.to(device)\n        return self.x~.is_cuda\n",
+        "",
+    ),
+    "vendors": (
+        "a.py",
+        TORCH + "def f(x):\n",
+        "    if torch.cuda.is_available():\n        d~ = 'cuda'\n    elif torch.xpu.is_available():\n        d~ = 'xpu'\n",
+        "",
+    ),
+    "choices": (
+        "a.py",
+        TORCH,
+        "def f~(x):\n    if torch.cuda.is_available():\n        import cupy\n    return x.cuda()\n",
+        "",
+    ),
+    "flags": ("a.py", TORCH + "def f(x):\n", "    on = torch.cuda.is_available()\n    x = x.cuda() if on else x\n", ""),
+    "triton": (
+        "a.py",
+        TORCH + "import triton\n",
+        "@triton.jit\ndef k~(x):\n    pass\ndef f~(x):\n    return x.cuda().fill_(0)\n",
         "",
     ),
     "notebook": ("a.ipynb", '{"cells": [{"cell_type": "code", "source": "import torch"},\n', CELL, "{}]}"),
     "kernels": (
         "a.cu",
         CUDA,
-        "__global__ void k@(float* x) { x[threadIdx.x % 32] = __shfl_down_sync(0xffffffff, x[0], 1); }\n"
-        "void f@(float* x) { k@<<<1, 32>>>(x); cudaDeviceSynchronize(); }\n",
+        "__global__ void k~(float* x) { x[threadIdx.x % 32] = __shfl_down_sync(0xffffffff, x[0], 1); }\n"
+        "void f~(float* x) { k~<<<1, 32>>>(x); cudaDeviceSynchronize(); }\n",
         "",
     ),
     "long-kernel": (
         "a.cu",
         CUDA + "__global__ void k(float* x) {\n",
-        "  int lane@ = threadIdx.x & 31;\n  x[lane@] += __shfl_xor_sync(0xffffffff, x[@], 16);\n",
+        "  int lane~ = threadIdx.x & 31;\n  x[lane~] += __shfl_xor_sync(0xffffffff, x[~], 16);\n",
         "}\n",
     ),
-    "if-blocks": ("a.cu", CUDA, "#if defined(USE_@) && __CUDA_ARCH__ >= 700\ncudaStream_t s@;\n#endif\n", ""),
-    "elif-chain": ("a.cu", CUDA + "#if A\n", "#elif B == @\ncudaStream_t s@;\n", "#endif\n"),
+    "if-blocks": ("a.cu", CUDA, "#if defined(USE_~) && __CUDA_ARCH__ >= 700\ncudaStream_t s~;\n#endif\n", ""),
+    "elif-chain": ("a.cu", CUDA + "#if A\n", "#elif B == ~\ncudaStream_t s~;\n", "#endif\n"),
     "cmake": (
         "CMakeLists.txt",
         "project(a CUDA)\n",
-        "add_library(l@ k@.cu)\nif(USE_@)\ntarget_link_libraries(l@ PRIVATE CUDA::cudart)\nendif()\n",
+        "add_library(l~ k~.cu)\nif(USE_~)\ntarget_link_libraries(l~ PRIVATE CUDA::cudart)\nendif()\n",
         "",
     ),
-    "make": ("Makefile", "NVCC = nvcc\n", "F@ = -arch=sm_80\nk@: k@.cu\n\t$(NVCC) $(F@) -o k@ k@.cu -lcublas\n", ""),
-    "shell": ("a.sh", "", "CUDA_VISIBLE_DEVICES=@ python a.py --device cuda\nnvidia-smi\n", ""),
-    "requirements": ("requirements.txt", "", "package@\ncupy-cuda12x>=@\n", ""),
-    "toml": ("pyproject.toml", "[project.optional-dependencies]\n", 'extra@ = ["cupy-cuda12x", "numpy"]\n', ""),
-    "yaml": ("config.yaml", "", "run@:\n  device: cuda\n", ""),
+    "make": ("Makefile", "NVCC = nvcc\n", "F~ = -arch=sm_80\nk~: k~.cu\n\t$(NVCC) $(F~) -o k~ k~.cu -lcublas\n", ""),
+    "shell": ("a.sh", "", "CUDA_VISIBLE_DEVICES=~ python a.py --device cuda\nnvidia-smi\n", ""),
+    "requirements": ("requirements.txt", "", "package~\ncupy-cuda12x>=~\n", ""),
+    "toml": ("pyproject.toml", "[project.optional-dependencies]\n", 'extra~ = ["cupy-cuda12x", "numpy"]\n', ""),
+    "yaml": ("config.yaml", "", "run~:\n  device: cuda\n", ""),
 }
-"""A file's name, its head, the piece that is repeated with its number for `@`, and its tail."""
+"""A file's name, its head, the piece that is repeated with its number for `~`, and its tail."""
 
 
 def cost(shape: str, target: str, count: int) -> float:
     name, head, piece, tail = SHAPES[shape]
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "pyproject.toml").touch()
-        Path(scratch, name).write_text(head + "".join(piece.replace("@", str(n)) for n in range(count)) + tail)
+        Path(scratch, name).write_text(head + "".join(piece.replace("~", str(n)) for n in range(count)) + tail)
         return measure([tool("porter"), "apply", "--diff", "--no-cache", "--target", target], Path(scratch)).cpu
 
 

@@ -53,7 +53,10 @@ def _loses_its_uses(file: ParsedFile, name: str, alias: ast.alias, edits: Sequen
     if any(word.search(edit.text) for edit in edits):
         return False
     starts = (match.start() for match in word.finditer(file.data))
-    return all(any(start <= at < end for start, end, _ in edits) or _is_no_use(file, at) for at in starts)
+    is_replaced = bytearray(len(file.data))
+    for start, end, _ in edits:
+        is_replaced[start:end] = b"\1" * (end - start)
+    return all(is_replaced[at] or _is_no_use(file, at) for at in starts)
 
 
 def _is_no_use(file: ParsedFile, offset: int) -> bool:
