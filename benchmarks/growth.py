@@ -43,7 +43,8 @@ SHAPES = {
     "vendors": (
         "a.py",
         TORCH + "def f(x):\n",
-        "    if torch.cuda.is_available():\n        d~ = 'cuda'\n    elif torch.xpu.is_available():\n        d~ = 'xpu'\n",
+        "    if torch.cuda.is_available():\n        d~ = 'cuda'\n"
+        "    elif torch.xpu.is_available():\n        d~ = 'xpu'\n",
         "",
     ),
     "choices": (
@@ -52,7 +53,12 @@ SHAPES = {
         "def f~(x):\n    if torch.cuda.is_available():\n        import cupy\n    return x.cuda()\n",
         "",
     ),
-    "flags": ("a.py", TORCH + "def f(x):\n", "    on = torch.cuda.is_available()\n    x = x.cuda() if on else x\n", ""),
+    "flags": (
+        "a.py",
+        TORCH + "def f(x):\n",
+        "    on~ = torch.cuda.is_available()\n    x = x.cuda() if on~ else x\n",
+        "",
+    ),
     "triton": (
         "a.py",
         TORCH + "import triton\n",

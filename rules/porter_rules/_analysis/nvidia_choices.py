@@ -16,7 +16,8 @@ from .fallbacks import has_fallback, has_other_way
 from .library_names import NAMES, has_equivalent, is_redirecting
 from .modules import is_own_package
 from .naming import names_device, names_settings
-from .syntax import EXITS, identifier, imported_names, is_self, is_within, words
+from .regions import Regions
+from .syntax import EXITS, identifier, imported_names, is_self, words
 from .values import values_of
 from .vendor_tests import CUDA, asks_for_cuda, is_gpu_query, proves
 
@@ -83,14 +84,22 @@ def _is_switch(file: PythonFile, keyword: ast.keyword) -> bool:
 
 def stays_for_nvidia(file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` is in a test for CUDA that picks something of NVIDIA's, or in the arm of one."""
+    return node in file.memo(_staying)
+
+
+def _staying(file: PythonFile) -> Regions:
     choices = (choice for choice in file.memo(nvidia_choices) if choice.asks_cuda)
-    return any(is_within(node, part) for choice in choices for part in (choice.test, *choice.arm))
+    return Regions(part for choice in choices for part in (choice.test, *choice.arm))
 
 
 def is_narrowed_to_nvidia(file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` is in an arm that only NVIDIA reaches, once the port is done."""
+    return node in file.memo(_narrowed)
+
+
+def _narrowed(file: PythonFile) -> Regions:
     choices = (choice for choice in file.memo(nvidia_choices) if choice.asks_cuda or not choice.picks_device)
-    return any(is_within(node, part) for choice in choices for part in choice.arm)
+    return Regions(part for choice in choices for part in choice.arm)
 
 
 def is_narrowed(file: PythonFile, choice: Choice) -> bool:

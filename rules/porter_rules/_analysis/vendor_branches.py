@@ -16,13 +16,14 @@ import ast
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from porter.rule import PythonFile
 
 from .._facts.vendors import PLUGINS
 from .nvidia_choices import stays_for_nvidia
+from .regions import Regions
 from .syntax import EXITS, identifier, is_within, words
 from .vendor_tests import CUDA, RIVAL_WORDS, asks_for_cuda, can_leave_out, names_cuda, proves, rivals
 
@@ -101,10 +102,15 @@ class VendorBranches:
                     self._block(block)
             if isinstance(node, ast.expr | ast.Match):
                 self._expression(node)
+        self._specific = Regions(self._kept)
+        self._excluding = {
+            vendor: Regions(test for test, vendors in self._narrowed if vendor in vendors)
+            for vendor in sorted({vendor for _, vendors in self._narrowed for vendor in vendors})
+        }
 
     def is_specific(self, node: ast.AST) -> bool:
         """Whether `node` is part of a vendor test, or inside an arm that only one vendor reaches."""
-        return isinstance(node, _Located | ast.alias) and any(is_within(node, kept) for kept in self._kept)
+        return isinstance(node, _Located | ast.alias) and node in self._specific
 
     @property
     def has_tests(self) -> bool:
@@ -115,21 +121,22 @@ class VendorBranches:
         """The vendors that the test or table entry around `node` must leave out."""
         if not isinstance(node, _Located):
             return []
-        return sorted({vendor for test, vendors in self._narrowed if is_within(node, test) for vendor in vendors})
+        return [vendor for vendor, tests in self._excluding.items() if node in tests]
 
     def _block(self, block: list[ast.stmt]) -> None:
         excluded: frozenset[str] = frozenset()
+        before, after = _tested_before(block, False), _tested_before(block[::-1], True)[::-1]
         for index, statement in enumerate(block):
             if isinstance(statement, ast.If):
-                rest, beside = block[index + 1 :], _neighbours(block, index)
                 self._start[statement] = block[max(index - 1, 0) : index]
                 body_exits, orelse_exits = _exits(statement.body), _exits(statement.orelse)
+                rest = block[index + 1 :] if body_exits != orelse_exits else []
                 self._before[statement] = self._before.get(statement, frozenset()) | excluded
                 self._branch(
                     statement,
                     [*statement.body, *(rest if orelse_exits and not body_exits else ())],
                     [*statement.orelse, *(rest if body_exits and not orelse_exits else ())],
-                    rivals(*beside),
+                    before[index] | after[index],
                 )
                 excluded |= rivals(statement.test) if body_exits else frozenset()
         self._siblings(block)
@@ -189,7 +196,7 @@ class VendorBranches:
                 (part, others) for label, content in rows if label in cudas for part in (label, *content)
             ]
             cudas = []
-        elif not self.is_specific(cudas[0]):
+        elif not any(is_within(cudas[0], kept) for kept in self._kept):
             self._fork(Fork(cudas[0], others, owner))
         for label, content in rows:
             self._kept += [label, *content] if label in cudas or rivals(label) else ()
@@ -313,14 +320,16 @@ def _defined_name(node: ast.AST) -> str:
     return ""
 
 
-def _neighbours(block: list[ast.stmt], index: int) -> Iterator[ast.expr]:
-    """The tests of the unbroken run of `if` statements around one, but for earlier ones that leave the block."""
-    for side, leaving_counts in ((block[index + 1 :], True), (block[:index][::-1], False)):
-        for statement in side:
-            if not isinstance(statement, ast.If):
-                break
-            if leaving_counts or not _exits(statement.body):
-                yield statement.test
+def _tested_before(block: list[ast.stmt], leaving_counts: bool) -> list[frozenset[str]]:
+    """For each statement, the vendors that the unbroken run of `if` statements before it tests for."""
+    found: list[frozenset[str]] = [frozenset()]
+    for statement, following in pairwise(block):
+        if isinstance(statement, ast.If) and isinstance(following, ast.If):
+            counts = leaving_counts or not _exits(statement.body)
+            found.append(found[-1] | rivals(statement.test) if counts else found[-1])
+        else:
+            found.append(frozenset())
+    return found
 
 
 def _exits(block: list[ast.stmt]) -> bool:
