@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 
 from ..core.diff import Change, changes
 from ..core.files.paths import is_inside, nearest, shown
@@ -26,7 +27,7 @@ def patches(results: Sequence[Result]) -> Iterator[bytes]:
 def unified(path: str, old: bytes | None, new: bytes) -> bytes:
     """The patch from `old` to `new`, byte for byte. `old` is None for a new file."""
     # To git only LF ends a line.
-    before, after = (re.findall(rb"[^\n]*\n|[^\n]+", data) for data in (old or b"", new))
+    before, after = (BytesIO(data).readlines() for data in (old or b"", new))
     name = os.fsencode(path)
     source = b"/dev/null" if old is None else _quoted(b"a/" + name)
     out = [b"--- %b\n+++ %b\n" % (source, b"/dev/null" if new is REMOVED else _quoted(b"b/" + name))]

@@ -1,5 +1,7 @@
 """What the names that programmers choose say about a string."""
 
+from functools import cache
+
 from .syntax import words
 from .vendor_tests import RIVAL_WORDS
 
@@ -9,6 +11,7 @@ _SETTINGS = "arg args arguments cfg conf config configs flags hp hparams hps ns 
 _DEVICE_VALUES = {"auto", "cpu", "cuda", "default", "disk", "gpu", "meta", "none"} | {"", *RIVAL_WORDS}
 
 
+@cache
 def names_device(name: str) -> bool:
     """Whether a variable, key or option is called what a device is: `device`, `DEVICE_TYPE`, `--eval-device`."""
     parts = words(name)

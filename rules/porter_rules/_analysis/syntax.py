@@ -9,6 +9,7 @@ from typing import Any
 
 from porter.rule import PythonFile
 
+_NAME_FIELDS: dict[type, str] = {ast.Name: "id", ast.Attribute: "attr", ast.alias: "name", ast.ImportFrom: "module"}
 EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
 
 
@@ -54,12 +55,10 @@ def words(identifier: str) -> tuple[str, ...]:
 
 def identifier(node: ast.AST) -> str:
     """The last name in a name, attribute, call or import; empty for anything else."""
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.alias(name=name) | ast.ImportFrom(module=str(name)):
-            return name
-        case ast.Call(func=function):
-            return identifier(function)
-    return ""
+    while type(node) is ast.Call:
+        node = node.func
+    field = _NAME_FIELDS.get(type(node))
+    return (field and getattr(node, field)) or ""
 
 
 def class_around(file: PythonFile, node: ast.AST) -> ast.ClassDef | None:

@@ -11,7 +11,7 @@ from .._analysis.guards import ON_THE_CPU
 from .._analysis.nvidia_choices import has_entry_for_others, is_narrowed, nvidia_choices
 from .._facts.targets import PLUGIN_TARGETS
 
-_ASKS_NVIDIA = r"version\.cuda|nvidia-smi|nvml|GPUtil"
+_ASKING = frozenset({b"version.cuda", b"nvidia-smi", b"nvml", b"GPUtil"})
 _THE_GPU = r"""(?:["']cuda["':]|\.DEVICE_TYPE|\.card\()"""
 
 
@@ -138,7 +138,7 @@ def _meets_a_device(file: PythonFile, node: ast.AST) -> bool:
 
 def _selectors(file: PythonFile) -> Iterator[Finding]:
     """The tests that pick the device by asking for NVIDIA itself."""
-    if not file.uses_framework or not re.search(_ASKS_NVIDIA.encode(), file.data):
+    if not file.uses_framework or not file.present(_ASKING):
         return
     lines = sorted({line for word in (b"cuda", b"prt") for line in file.lines.holding(word)})
     for node in file.nodes_on(lines):
@@ -146,7 +146,7 @@ def _selectors(file: PythonFile) -> Iterator[Finding]:
             names = (part for part in file.walk(node.test) if isinstance(part, ast.Name))
             sources = (each.value or each.node for name in names for each in file.bindings(name))
             asked = " ".join(map(file.text, (node.test, *sources)))
-            if re.search(_ASKS_NVIDIA, asked) and "hip" not in asked:
+            if any(word.decode() in asked for word in _ASKING) and "hip" not in asked:
                 message = f"this picks the GPU only on NVIDIA, so {ON_THE_CPU}"
                 yield file.report(node.test, message, "ask `prt.gpu.is_available()`", blocker=True)
 
