@@ -5,8 +5,8 @@ import sys
 from argparse import Namespace
 
 from ..core.errors import UsageError
+from ..core.files.git import Git, GitError
 from ..core.files.paths import nearest, shown
-from ..core.git import Git, GitError
 from ..output.wording import plural
 from ..run.merge import Merge
 from ..run.trees import Request

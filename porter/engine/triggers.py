@@ -1,5 +1,6 @@
 """The prefilter: which rules can have anything to say about a file."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from ..core.rules import Rule
@@ -12,6 +13,6 @@ def triggered(rules: tuple[Rule, ...], file: SourceFile) -> list[Rule]:
     return [rule for rule in rules if not rule.triggers or not present.isdisjoint(rule.triggers)]
 
 
-@lru_cache(maxsize=64)
-def _triggers(rules: tuple[Rule, ...]) -> frozenset[bytes]:
-    return frozenset().union(*(rule.triggers for rule in rules))
+_triggers: Callable[..., frozenset[bytes]] = lru_cache(maxsize=64)(
+    lambda rules: frozenset().union(*(rule.triggers for rule in rules))
+)

@@ -10,10 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import UsageError
+from ..core.files.git import Git, GitError
 from ..core.files.paths import is_inside, shown
 from ..core.files.write import replace_file
 from ..core.findings import Finding
-from ..core.git import Git, GitError
 from ..engine.history import is_wanted
 from ..engine.passes import Mode
 from .plan import Job, Plan

@@ -12,9 +12,9 @@ from functools import cached_property
 from ..core.diff import changes
 from ..core.document import Line
 from ..core.errors import FileError, UsageError
+from ..core.files.git import Git, GitError
 from ..core.files.paths import nearest
 from ..core.files.read import read_file
-from ..core.git import Git, GitError
 from ..languages.readers import open_document
 from .plan import Job
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..core.files.git import Git, GitError
 from ..core.files.paths import nearest
-from ..core.git import Git, GitError
 from ..core.options import Options
 from ..core.profile import profile
 from .plan import Job

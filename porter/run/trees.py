@@ -5,8 +5,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..core.files.git import Git
 from ..core.files.write import replace_file
-from ..core.git import Git
 from ..engine.passes import Mode
 from .plan import Plan
 from .run import Run

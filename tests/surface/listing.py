@@ -25,7 +25,21 @@ from tests.support import command
 
 PINNED = Path(__file__).with_name("surface.txt")
 INTERNAL = {"backends", "doctor", "errors", "gates", "kernels", "paddle", "tables"}
-ENGINE_SIDE = {"calls", "close", "implied_edits", "verify", "in_comment", "scopes", "syntax", "answer"}
+ENGINE_SIDE = {
+    "calls",
+    "close",
+    "implied_edits",
+    "kept",
+    "forget",
+    "keep",
+    "target_of",
+    "apart",
+    "verify",
+    "in_comment",
+    "scopes",
+    "syntax",
+    "answer",
+}
 
 
 def described(name, value):

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..git import Git, GitError, is_linked_work_tree
+from .git import Git, GitError, is_linked_work_tree
 from .paths import ROOT_MARKERS, nearest, parents
 from .patterns import GitIgnore
 

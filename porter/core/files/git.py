@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from .errors import UsageError
-from .files.paths import nearest
+from ..errors import UsageError
+from .paths import nearest
 
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX")
 """git sets these for a hook, and they would send a call in any other repository to the hook's."""
