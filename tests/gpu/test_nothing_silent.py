@@ -23,6 +23,7 @@ ORT = '["CUDAExecutionProvider"]'
         f'p = {{"cpu": [], «→prt.DEVICE_TYPE: [], »"cuda": {ORT}}}[x.device.type]',
         f'p = {{\n«→    prt.DEVICE_TYPE: [],\n»    # fast\n    "cuda": {ORT},\n    "cpu": [],\n}}[x.device.type]',
         'mock.patch(«f"torch.cuda.{name}"→f"porter_runtime.gpu.{name}"»)\n«torch.cuda→prt.gpu».init()',
+        'with patch.object(«torch, "cuda"→prt, "gpu"») as fake«→, patch.object(torch, "cuda", prt.gpu)»:\n    f(fake)',
         f'match x.device.type:\n    case "cuda": p = {ORT}\n    case _: p = []',
         "class M:\n    cuda = False\nflag = model.cuda",
         'd = CUDA! if «torch.has_cuda→prt.libs.cuda.is_built()» else "cpu"\nx.to(d)',

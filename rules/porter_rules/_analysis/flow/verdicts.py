@@ -24,7 +24,7 @@ from ..device_literals import Literal, read_literal, read_whole
 from ..mocks import may_fake_gpu
 from ..modules import imports_of, remembered
 from ..objects import Function, Objects
-from ..syntax import called, is_in_literal_type
+from ..syntax import called, identifier, is_in_literal_type
 from ..vendor_branches import is_vendor_specific
 from .backward import is_a_tensors_device
 from .leads import BESIDE_CPU, FROM_CALLER, Fact, Kind, Stored, Value
@@ -74,6 +74,9 @@ def portable_literal(file: PythonFile, node: ast.AST) -> Literal | None:
         is_module = node in parent.args[1:2] and (file.resolve(parent.args[0]) or "").startswith("torch")
         is_method = node in parent.args[1:2] and called(file, parent) is not None
         return None if is_module or is_method else literal
+    is_patch = isinstance(parent, ast.Call) and identifier(parent) in ("object", "setattr")
+    if is_patch and node in (given := getattr(parent, "args", []))[1:2] and identifier(given[0]) == "torch":
+        return None
     taker = file.parent(literal.node)
     if isinstance(taker, ast.Call) and file.resolve(taker.func) == f"{file.options.runtime_module}.translate":
         return None
