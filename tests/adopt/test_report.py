@@ -79,8 +79,8 @@ class Page:
         return self.browser.switch_to.active_element
 
     def found_by(self, words):
-        self.find("#clear").click()
-        self.find("#search").send_keys(words)
+        paste = "arguments[0].value = arguments[1]; arguments[0].dispatchEvent(new Event('input'))"
+        self.browser.execute_script(paste, self.find("#search"), words)
         return self.texts(".path")
 
 
