@@ -29,7 +29,7 @@ def test_each_answer_decides_its_fixes(toys, answers, asked, made):
 
 def test_a_question_shows_the_change(toys):
     done = porter("apply", "-i", "--diff", cwd=write(toys, {"a.py": "import os\ntoy_safe(1)\n"}), input="y\n")
-    assert done.stderr.startswith("a.py:2:1: toy [fixable]\n  `toy_safe(1)` is a toy\n  - toy_safe(1)\n")
-    assert "  + import math\n  + math.fabs(1)\n" in done.stderr
+    assert done.stderr.startswith("a.py:2:1: toy [fixable]\n  `toy_safe(1)` is a toy\n  + import math\n")
+    assert "  - toy_safe(1)\n  + math.fabs(1)\n" in done.stderr
     assert "+math.fabs(1)" in done.stdout
     assert porter("apply", "-i", "-", cwd=toys, input="").returncode == 2

@@ -90,7 +90,7 @@ RENAMED = [
     ("from acme import cuda\ncuda.count()", "from acme import device as cuda\ncuda.count()"),
     ("import acme.kinds\nacme.cuda.Old()", "import acme.kinds\nacme.kinds.Card.New()"),
     ("import nvtool\nnvtool.init(nvtool)", "import anytool\nanytool.init(anytool)"),
-    ("import acme\nimport torch\ntorch.log_(x)", "import acme\nimport torch\nacme.log_(x)"),
+    ("import acme\nimport torch\ntorch.log_(x)", "import acme\nacme.log_(x)"),
     ("def f(acme): acme.cuda_free(nvtool)", "def f(acme): acme.cuda_free(nvtool)"),
     ("import other\nother.cuda_sync('nvtool')", "import other\nother.cuda_sync('nvtool')"),
     ("import nvtool\nanytool = 1", "import nvtool\nanytool = 1"),

@@ -44,8 +44,9 @@ def card_number(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     if not target_of(file).uses_runtime:
         return
     distributes = file.uses_framework and any(file.lines_with(word) for word in _DISTRIBUTES) and assumes_cuda(file)
-    for value in (*_loaders_devices(file), *(_devices(file) if distributes else ())):
-        if _is_a_number(value) and may_call_runtime(file, value):
+    loaded = [each for each in _loaders_devices(file) if _is_a_number(each) or identifier(each) == "current_device"]
+    for value in (*loaded, *filter(_is_a_number, _devices(file) if distributes else ())):
+        if may_call_runtime(file, value):
             message = "a GPU's number raises where the CPU plays the accelerator"
             yield file.fix(value, message, file.wrap(value, f"{file.runtime}.translate(", ")"))
 
@@ -74,7 +75,5 @@ def _is_a_number(value: ast.expr) -> bool:
 
     if isinstance(value, ast.Constant):
         return type(value.value) is int
-    if identifier(value) == "current_device":
-        return True
     *first, last = words(identifier(value)) or ("",)
     return last in ("rank", "gpu") or (last in _NUMBERS and bool(first) and first[-1] in _CARDS)
