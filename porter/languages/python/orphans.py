@@ -46,8 +46,8 @@ def _loses_its_uses(file: ParsedFile, name: str, alias: ast.alias, edits: Sequen
     """Whether the edits replace what an import is for, and leave its name in prose and in imports alone."""
     word = re.compile(rb"(?<![\w.])%b\b" % re.escape(name.encode()))
     # `import a.b` is for `a.b`, or else it is there to load that.
-    used_as = (alias.asname or alias.name).encode()
-    if not any(used_as in file.data[start:end] for start, end, _ in edits):
+    used_as = re.compile(rb"(?<![\w.])%b\b" % re.escape((alias.asname or alias.name).encode()))
+    if not any(used_as.search(file.data, start, end) for start, end, _ in edits):
         return False
     if any(word.search(edit.text) for edit in edits):
         return False
