@@ -10,20 +10,24 @@ from porter.rule import PythonFile
 from .._facts import nvidia
 from .._facts.libraries import Library, kind_of
 from .._facts.packages import IMPORT_WORDS, by_module
+from .._facts.vendors import PLUGINS
 from .device_literals import read_literal
 from .fallbacks import has_fallback, has_other_way
 from .library_names import NAMES, has_equivalent, is_redirecting
 from .modules import is_own_package
-from .syntax import EXITS, identifier, imported_names, is_within, words
+from .naming import names_device, names_settings
+from .regions import Regions
+from .syntax import EXITS, identifier, imported_names, is_self, words
 from .values import values_of
-from .vendor_tests import CUDA, asks_for_cuda, proves
+from .vendor_tests import CUDA, asks_for_cuda, is_gpu_query, proves
 
-_WORDS = tuple(
+_WORDS = frozenset(
     word.encode()
     for word in (*IMPORT_WORDS, *nvidia.STRING_WORDS, *nvidia.PICKED_WORDS, *nvidia.CALL_WORDS)
     if word != CUDA
 )
 _CUDA_PYTHON = rb"from cuda\b|import cuda\b|\bpycuda|numba"
+_CUDA_PYTHON_WORDS = frozenset({b"from cuda", b"import cuda", b"pycuda", b"numba"})
 _NARROWED = r"""DEVICE_TYPE [=!]= ["']cuda"""
 
 
@@ -52,13 +56,15 @@ def nvidia_choices(file: PythonFile) -> list[Choice]:
     nodes = list(dict.fromkeys([*spanning, *(each for each in exits if isinstance(each.body[-1], EXITS))]))
     choices = [choice for node in nodes if isinstance(node, ast.If | ast.IfExp) for choice in _choices(file, node)]
     switches = (node for node in nodes if isinstance(node, ast.keyword) and _is_switch(file, node))
+    choices += (choice for node in nodes if isinstance(node, ast.Dict | ast.Match) for choice in _rows(file, node))
     return choices + [Choice(node.value, True, [], node, True, False) for node in switches]
 
 
 def _marked_lines(file: PythonFile) -> set[int]:
     """The lines that may hold something of NVIDIA's: by its own name, or by one that the file gives it."""
-    lines = {line for word in _WORDS if word in file.data for line in file.lines.holding(word)}
-    lines |= {file.lines.number(match.start()) for match in re.finditer(_CUDA_PYTHON, file.data)}
+    lines = {line for word in file.present(_WORDS) for line in file.lines.holding(word)}
+    if file.present(_CUDA_PYTHON_WORDS):
+        lines |= {file.lines.number(match.start()) for match in re.finditer(_CUDA_PYTHON, file.data)}
     names = set()
     for node in file.nodes_on(sorted(lines), statements=True):
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -78,14 +84,22 @@ def _is_switch(file: PythonFile, keyword: ast.keyword) -> bool:
 
 def stays_for_nvidia(file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` is in a test for CUDA that picks something of NVIDIA's, or in the arm of one."""
+    return node in file.memo(_staying)
+
+
+def _staying(file: PythonFile) -> Regions:
     choices = (choice for choice in file.memo(nvidia_choices) if choice.asks_cuda)
-    return any(is_within(node, part) for choice in choices for part in (choice.test, *choice.arm))
+    return Regions(part for choice in choices for part in (choice.test, *choice.arm))
 
 
 def is_narrowed_to_nvidia(file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` is in an arm that only NVIDIA reaches, once the port is done."""
+    return node in file.memo(_narrowed)
+
+
+def _narrowed(file: PythonFile) -> Regions:
     choices = (choice for choice in file.memo(nvidia_choices) if choice.asks_cuda or not choice.picks_device)
-    return any(is_within(node, part) for choice in choices for part in choice.arm)
+    return Regions(part for choice in choices for part in choice.arm)
 
 
 def is_narrowed(file: PythonFile, choice: Choice) -> bool:
@@ -108,6 +122,27 @@ def _choices(file: PythonFile, node: ast.If | ast.IfExp) -> Iterator[Choice]:
         # A library passes over an option that it cannot honour, so that alone does not hold the device back.
         if needed or (picked and not picks_device):
             yield Choice(node.test, outcome, arm, (needed or picked)[0], asks_cuda, picks_device)
+
+
+def _rows(file: PythonFile, table: ast.Dict | ast.Match) -> Iterator[Choice]:
+    """The entry or the `case` for `"cuda"`, if all that it gives is something of NVIDIA's."""
+    rows: list[tuple[ast.expr | None, Sequence[ast.AST]]]
+    if isinstance(table, ast.Dict):
+        rows = [(key, [value]) for key, value in zip(table.keys, table.values, strict=True)]
+    else:
+        rows = [(each.pattern.value, each.body) for each in table.cases if isinstance(each.pattern, ast.MatchValue)]
+    for label, arm in rows:
+        if isinstance(label, ast.Constant) and label.value == CUDA:
+            picked = [part for top in arm for part in _unconditional(top) if _is_nvidias(file, part)]
+            if picked and not any(_puts_on_gpu(file, part) for top in arm for part in file.walk(top)):
+                is_told_apart = isinstance(table, ast.Match) or has_entry_for_others(table)
+                yield Choice(label, True, arm if is_told_apart else [], picked[0], True, False)
+
+
+def has_entry_for_others(table: ast.Dict) -> bool:
+    """Whether a table has the key `prt.DEVICE_TYPE`, or that of a plug-in."""
+    keys = filter(None, table.keys)
+    return any(identifier(key) == "DEVICE_TYPE" or getattr(key, "value", None) in PLUGINS for key in keys)
 
 
 def _takes_equivalents(file: PythonFile, picked: list[ast.AST]) -> bool:
@@ -144,21 +179,14 @@ def _means_a_gpu(file: PythonFile, test: ast.expr, outcome: bool) -> bool:
         case ast.Compare(ops=[operator], comparators=[ast.Constant(value="cpu")]):
             return isinstance(operator, ast.NotEq) is outcome
         case ast.Name() | ast.Attribute() | ast.Call() if not asks_for_cuda(test, ()):
-            spelt = (part for value in values_of(file, test) for part in file.walk(value) if _is_query(part))
+            spelt = (
+                part for value in values_of(file, test) for part in file.walk(value) if is_gpu_query(part, ported=True)
+            )
             said = {*words(identifier(test)), *("gpu" for _ in spelt)}
             is_negated = any(isinstance(getattr(value, "op", None), ast.Not) for value in values_of(file, test))
             is_negative = is_negated or not said.isdisjoint({"no", "disable", "cpu"})
             return not said.isdisjoint({CUDA, "gpu"}) and outcome is not is_negative
     return False
-
-
-def _is_query(node: ast.AST) -> bool:
-    """`torch.cuda.is_available`, before or after its port."""
-    return (
-        isinstance(node, ast.Attribute)
-        and node.attr == "is_available"
-        and identifier(node.value).startswith((CUDA, "gpu"))
-    )
 
 
 def _unconditional(node: ast.AST) -> Iterator[ast.AST]:
@@ -195,6 +223,20 @@ def _is_nvidias(file: PythonFile, node: ast.AST, *, follows: bool = True) -> boo
 
 
 def _puts_on_gpu(file: PythonFile, node: ast.AST) -> bool:
-    if isinstance(node, ast.Call) and identifier(node) in (CUDA, "to_device"):
-        return True
+    """Whether a node moves work to the GPU, names it, or sets the flag by which other code does."""
+    match node:
+        case ast.Call() if identifier(node) in (CUDA, "to_device", "set_device"):
+            return True
+        case ast.Call(func=function, args=[first, *_]) if identifier(function) == "to" or (
+            file.resolve(function) == "torch.device"
+        ):
+            is_given = isinstance(first, ast.Name) or is_self(holder := getattr(first, "value", first))
+            is_given = is_given or names_settings(identifier(holder))
+            return type(getattr(first, "value", None)) is int or (is_given and _names_a_gpu(identifier(first)))
+        case ast.Assign(targets=[target], value=ast.Constant(value=int(value))):
+            return _names_a_gpu(identifier(target)) and value is not False
     return read_literal(file, node) is not None or identifier(node) == "DEVICE_TYPE"
+
+
+def _names_a_gpu(name: str) -> bool:
+    return names_device(name) or words(name)[-1:] in ((CUDA,), ("gpu",), ("rank",))

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 
-from porter.rule import CppFile, Include, Project
+from porter.rule import ROOT_MARKERS, CppFile, Include, Project
 
 from .._facts.vendor import Vendor
 from .._facts.vendors import VENDORS, among
@@ -82,13 +82,18 @@ def _may_be_zero(project: Project, macro: str) -> bool:
 def home(file: CppFile) -> str:
     """The header for a file that has none: the nearest that there is, or a new one above all of the project's CUDA."""
     project, folder = file.project, os.path.dirname(file.path)
-    if present := project.memo(_present, lambda: _present(project)):
+    present = project.memo(_present, lambda: _present(project))
+    if present := [path for path in present if _can_be_quoted(os.path.relpath(path, folder))]:
         return max(present, key=lambda path: (len(os.path.commonpath([path, folder])), -len(path)))
     return os.path.join(project.memo(_common_folder, lambda: _common_folder(project)) or folder, GENERATED_HEADER)
 
 
 def quoted_path(file: CppFile) -> str:
     return '"{}"'.format(os.path.relpath(home(file), os.path.dirname(file.path)).replace(os.sep, "/"))
+
+
+def _can_be_quoted(path: str) -> bool:
+    return path.isprintable() and '"' not in path
 
 
 def _present(project: Project) -> list[str]:
@@ -107,7 +112,7 @@ def _is_own(project: Project, path: str) -> bool:
     """Whether a file belongs to the project, and not to another one inside it."""
     folder = os.path.dirname(path)
     while len(folder) > len(project.root):
-        if any(project.exists(os.path.join(folder, name)) for name in ("pyproject.toml", "setup.py", ".git")):
+        if any(project.exists(os.path.join(folder, name)) for name in ROOT_MARKERS):
             return False
         folder = os.path.dirname(folder)
     return True
