@@ -41,8 +41,12 @@ class Profile(NamedTuple):
     """What the `gpus` setting may name."""
     toolkits: tuple[str, ...] = ()
     """The vendors that the `toolkits` setting may name."""
+    runtime_rule: str = ""
+    """The rule that speaks of a runtime which ported code would not find."""
     compilers: str = ""
     """The module whose `commands` gives the command lines of `--compile`."""
+    gpu_words: bytes = b""
+    """A pattern for the words by which the GPU code of a C++ or build file is counted against its limit."""
 
 
 @cache

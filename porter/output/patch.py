@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from io import BytesIO
 
 from ..core.diff import Change, changes
 from ..core.files.paths import is_inside, nearest, shown
 from ..core.findings import REMOVED
 from ..run.work import Result
+from .wording import printable
 
 _CONTEXT = 3
 
@@ -25,7 +27,7 @@ def patches(results: Sequence[Result]) -> Iterator[bytes]:
 def unified(path: str, old: bytes | None, new: bytes) -> bytes:
     """The patch from `old` to `new`, byte for byte. `old` is None for a new file."""
     # To git only LF ends a line.
-    before, after = (re.findall(rb"[^\n]*\n|[^\n]+", data) for data in (old or b"", new))
+    before, after = (BytesIO(data).readlines() for data in (old or b"", new))
     name = os.fsencode(path)
     source = b"/dev/null" if old is None else _quoted(b"a/" + name)
     out = [b"--- %b\n+++ %b\n" % (source, b"/dev/null" if new is REMOVED else _quoted(b"b/" + name))]
@@ -59,7 +61,6 @@ def _range(start: int, end: int) -> bytes:
 
 
 def _quoted(name: bytes) -> bytes:
-    special = re.compile(rb'[\x00-\x1f"\\]')
-    if special.search(name):
-        return b'"%b"' % special.sub(lambda match: b"\\%03o" % match[0][0], name)
+    if re.search(rb'["\\]', name) or printable(path := os.fsdecode(name)) != path:
+        return b'"%b"' % re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%03o" % match[0][0], name)
     return name + b"\t" * (b" " in name)

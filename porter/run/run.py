@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..core.filetypes import is_notebook
 from ..core.findings import REMOVED, Finding, Safety
 from ..core.project import Project
 from ..engine import registry
+from ..engine.find import described
 from ..engine.passes import Mode, Ported, is_due
 from . import pool
 from .cache import Cache
@@ -44,6 +45,10 @@ class Run:
         """The files that speak of what is ported, and that no rule reads."""
         self.observed: dict[str, Any] = {}
         """The account that `porter verify` gives besides its findings."""
+        self.submodules: list[str] = []
+        """The other repositories in which it changes files."""
+        self.wanted: dict[str, str] = {}
+        """Each file that a project rule wants, changed or not, with that rule."""
         self.mode = worker.mode
         self._worker = worker
         self._write = write
@@ -52,19 +57,23 @@ class Run:
 
     def go(self, jobs: Sequence[Job], tick: Callable[[], None] = lambda: None) -> None:
         """Port the files, and call `tick` after each."""
+        self._worker.scope.files = Worker.files_of(jobs)
+        with closing(self.results(jobs)) as results:
+            self.finish(jobs, results, tick)
+
+    def finish(self, jobs: Sequence[Job], results: Iterable[Result], tick: Callable[[], None] = lambda: None) -> None:
+        """Take the jobs' results, and run the project rules."""
         # Rules read a project's other C++ and build files, so those change only once all are ported. That also
         # puts a generated header in place before the first file that includes it.
         held = []
-        self._worker.scope.files = {job.path: job.options for job in jobs if not job.is_outside}
         try:
-            with closing(self._results(jobs)) as results:
-                for result in results:
-                    self.files += 1
-                    if result.job.language != "python" and result.ported.content is not None:
-                        held.append(result)
-                    else:
-                        self.take(result)
-                    tick()
+            for result in results:
+                self.files += 1
+                if result.job.language != "python" and result.ported.content is not None:
+                    held.append(result)
+                else:
+                    self.take(result)
+                tick()
             generated = list(self.generated(jobs, held))
             is_ready = all([self.take(result) for result in generated if result.ported.content is not REMOVED])  # noqa: C419
             for result in held:
@@ -87,7 +96,7 @@ class Run:
         try:
             if result.error:
                 raise FileError(result.error)
-            if ported.content is not None:
+            if ported.content is not None and self.mode is not Mode.CHECK:
                 if job.is_outside:
                     raise FileError("is a link that leads out of the given tree, and was left")
                 if self._write:
@@ -117,17 +126,30 @@ class Run:
                 try:
                     wanted = list(rule.check(project, job.options))
                 except Exception as error:
-                    cause = str(error) if isinstance(error, FileError) else f"{type(error).__name__}: {error}"
+                    cause = str(error) if isinstance(error, FileError) else described(error)
                     yield Result(job._replace(path=job.root), error=f"rule `{rule.name}` failed: {cause}")
                     continue
                 for path, content, message in wanted:
+                    self.wanted |= {} if content is REMOVED else {path: rule.name}
                     if (old := Project(job.root).read(path)) != content:
                         found = (_WHOLE_FILE._replace(message=message, rule=rule.name),)
                         ported = Ported(remaining=found) if self.mode is Mode.CHECK else Ported(content, found)
                         is_outside = not is_inside(os.path.realpath(path), job.root)
                         yield Result(job._replace(path=path, is_outside=is_outside), ported, old)
 
-    def _results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
+    def require_staged(self, unstaged: Iterable[tuple[str, str]]) -> None:
+        """Report the files, each with a rule, that a commit would lack."""
+        told = {(finding.path, finding.rule) for finding in self.remaining}
+        for path, rule in unstaged:
+            if (name := shown(path, self._base), rule) not in told:
+                remedy = f"stage it with `git add -f {name}`, and commit again"
+                message = "ported code needs this, and the commit would lack it or hold an older form"
+                self.remaining.append(
+                    _WHOLE_FILE._replace(message=message, remedy=remedy, safety=Safety.MANUAL, rule=rule, path=name)
+                )
+
+    def results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
+        """From the cache or the workers, in no fixed order."""
         caches = {root: Cache(root) for root in {job.root for job in jobs}} if self._worker.cached else {}
         unknown = []
         for job in jobs:

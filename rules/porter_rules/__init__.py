@@ -25,7 +25,10 @@ PROFILE = Profile(
     reads_installed=frozenset({"cuda-dependency"}),
     optional_parts={"equivalents": ("apex", "flash_attn", "flex_attention", "xformers"), "launched.py": ()},
     retired=frozenset(f"paddle-{name}" for name in _RETIRED),
+    runtime_rule="undeclared-runtime",
     gpus=GPUS,
     toolkits=tuple(VENDORS),
     compilers=f"{__name__}.builds._compile",
+    gpu_words=rb"cuda|CUDA|cu(?:blas|dnn|fft|rand|solver|sparse)?[A-Z]|CU_|nccl|nvcc|NVCC|cub::"
+    rb"|__(?:global|device|shared)__|threadIdx|__shfl|_sync\(|warpSize|asm[ (]|<<<",
 )

@@ -221,7 +221,7 @@ def test_vector_operators():
 
 @pytest.mark.parametrize("target", ["portable", "musa", "rocm"])
 def test_inline_ptx_is_a_blocker(target):
-    source = 'void f() { __asm__ __volatile__("{\\n" "ld.global.nc.f32 %0, [%1];" "}" : "=f"(x) : "l"(p)); }\n'
+    source = 'void f() { __asm__ __volatile__("{\\n" "ld.global.cv.f32 %0, [%1];" "}" : "=f"(x) : "l"(p)); }\n'
     [finding] = assert_reports(source, **case("inline-ptx", target, "a.h"))
     assert finding.blocker
 
@@ -356,6 +356,14 @@ def test_shared_memory_that_fits(source):
     assert_unchanged(source, **case("shared-memory"))
 
 
+def test_a_load_or_store_loses_its_hints():
+    before = """asm("ld.global.nc.L1::no_allocate.f32 %0, [%1];" : "=f"(y) : "l"(p + 1));
+asm("st.global.v2.b32 [%0], {%1, %2};" :: "l"(p), "r"(a), "r"(b));
+"""
+    after = "porter_ld_global((const void*)(p + 1), y);\nporter_st_global((void*)(p), a, b);\n"
+    assert_ports(before, after, **case("inline-ptx"))
+
+
 def test_one_ptx_instruction_is_replaced_for_a_named_target():
     before = '#define MIX(x) asm volatile("prmt.b32 %0, %1, " "%2, 0x5410;\\n" : "=r"(y[0]) : "r"(f(x, 1)), "n"(k))\n'
     assert_ports(before, "#define MIX(x) y[0] = porter_prmt(f(x, 1), k, 0x5410)\n", **case("inline-ptx", "musa"))
@@ -370,6 +378,10 @@ def test_one_ptx_instruction_is_replaced_for_a_named_target():
         '"ex2.approx.f32 %0, %0;" : "+f"(y)',
         '"ex2.approx.f32 %0, %1;" : "=r"(y) : "r"(x)',
         '"lop3.b32 %0, %1, %1, %1, 8;" : "=r"(y) : "r"(x++)',
+        '"ld.global.cg.b32 %0, [%1];" : "=r"(y) : "l"(p)',
+        '"ld.global.nc.b32 %0, [%1+4];" : "=r"(y) : "l"(p)',
+        '"ld.global.L2::cache_hint.b32 %0, [%1], %2;" : "=r"(y) : "l"(p), "l"(policy)',
+        '"st.global.v2.b32 [%0], {%1, %1};" :: "l"(p), "r"(x++)',
     ],
 )
 def test_other_ptx_is_not(statement):
@@ -382,3 +394,85 @@ def test_other_ptx_is_not(statement):
 def test_typename_is_left_out_where_it_would_be_wrong(line):
     source = f"struct Plain {{ using Made = A; A call(); }};\ntemplate <class T> void f() {{ {line} }}\n"
     assert_unchanged(source, **case("missing-typename"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "struct A {\n public:\n  <HD>A();\n  ~A();\n};\ninline __device__ __host__\nA::A() {}",
+        "struct A { <HD>A& operator+=(int); A& operator+=(A); };\n__host__ __device__ A& A::operator +=(int n) {}",
+        "template <class T> struct A { __device__ T f(T x=1) const; };\ntemplate <class T> <D>T A<T>::f(T y) const {}",
+        "namespace n { __global__ void k(float*); }\n<G>void n::k(float* x) {}",
+        "__host__ __device__ int f(void);\n#define N 1\n<HD>int f() { return N; }",
+    ],
+)
+def test_a_declaration_and_its_definition_get_the_same_execution_space(source):
+    before = after = source + "\n"
+    for mark, words in {"<HD>": "__host__ __device__ ", "<D>": "__device__ ", "<G>": "__global__ "}.items():
+        before, after = before.replace(mark, ""), after.replace(mark, words)
+    assert not assert_ports(before, after, **case("execution-space"))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "int f(int);\n__device__ int f(float x) {}",
+        "struct A { int f(); };\nstruct B { __device__ int f() {} };",
+        "namespace cpu { int f(); }\nnamespace gpu { __device__ int f() {} }",
+        "namespace cpu { struct A { int f(); }; }\nnamespace gpu { struct A { __device__ int f() {} }; }",
+        "template <class T> struct A { int f(); };\ntemplate <> struct A<int> { __device__ int f() {} };",
+        "template <class T> struct A { int f(); };\ntemplate <> __device__ int A<int>::f() {}",
+        "HOST_DEVICE int f();\n__host__ __device__ int f() {}",
+        "#define hd __host__ __device__\nhd int f();\n__host__ __device__ int f() {}",
+        "#if A\n__device__\n#endif\nint f();\n__device__ int f() {}",
+        "__device__ int f() {}\nvoid g() { return f(); }\nint x = f();",
+        "__host__ int f();\nint f() {}\n__device__ int f(int) {}",
+    ],
+)
+def test_other_functions_keep_their_execution_space(source):
+    assert_unchanged(source + "\n", **case("execution-space"))
+
+
+def test_a_declaration_that_a_host_compiler_reads_is_reported():
+    source, files = '#include "a.h"\n__device__ void A::f() {}\n', {"a.h": "struct A {\n  void f();\n};\n"}
+    assert_reports(source, "line 2 of `a.h`", **case("execution-space", files=files))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cg::experimental::this_thread_block();",
+        "grid.num_clusters();",
+        "cg::tiled_partition<128>(block);",
+        "block_tile_memory<64> m;",
+    ],
+)
+def test_what_the_headers_groups_lack_is_reported(line):
+    files = {"groups.h": "namespace cg = cooperative_groups;\n"}
+    assert_reports(f'#include "groups.h"\n{line}\n', "no equivalent", **case("cuda-only-api", files=files))
+
+
+def test_a_tile_may_be_as_wide_as_the_gpus_warps(tmp_path):
+    write(tmp_path, {"a.cu": "auto tile = cooperative_groups::tiled_partition<64>(block);\n"})
+    check = ("check", "--select", "cuda-only-api", "--gpus")
+    assert [porter(*check, gpu, cwd=tmp_path).returncode for gpu in ("gfx942", "gfx1100")] == [0, 1]
+
+
+def test_the_limit_of_a_file_counts_its_gpu_code(tmp_path):
+    write(tmp_path, {"dense.cu": "cudaFree(0);\n" * 50_001, "table.cu": "int a[] = {%s};\n" % ("1234567," * 90_000)})
+    said = porter("check", cwd=tmp_path)
+    assert "dense.cu: is larger than the limit of 50,000 words of GPU code" in said.stderr
+    assert "table.cu" not in said.stderr
+
+
+def test_the_name_after_many_others_is_found_as_a_whole_word():
+    source = "".join(f"CUdeviceptr p{index};\n" for index in range(200)) + "x = p199 + 1; y = p1990 + 1;\n"
+    assert len(assert_reports(source, "`p199`", **case("hip-type"))) == 1
+
+
+def test_the_textures_that_a_gpu_lacks_are_reported(tmp_path):
+    source = "a = tex2D<float>(t, x, y);\nb = tex2DLod<float>(t, x, y, 1) + tex2DLod<float>(t, x, y, 2);\n"
+    write(tmp_path, {"a.cu": source + "int tex3D; own.tex1D(1);\n"})
+    check = ("check", "--select", "gpu-feature", "--format", "json", "--gpus")
+    said = (json.loads(porter(*check, gpu, cwd=tmp_path).stdout) for gpu in ("gfx90a", "gfx942", "gfx1100"))
+    assert [[each["line"] for each in report["findings"]] for report in said] == [[2], [1, 2], []]

@@ -41,6 +41,7 @@ CASES = {
     "__shfl_down_sync(~0u, t, 16)": lambda t: t + 16 if t % 32 < 16 else t,
     "__shfl_xor_sync(0xffffffff, t, 16)": lambda t: t ^ 16,
     "__shfl_xor_sync(~0u, t, 8, 8)": lambda t: t ^ 8 if t & 8 else t,
+    "__shfl_down_sync(~0u, threadIdx.x, 1)": lambda t: t + (t % 32 < 31),
     "__ballot_sync(~0u, v > 0)": lambda t: ballot(t, lambda other: value(other) > 0),
     "__any_sync(~0u, t == 40)": lambda t: int(t >= 32),
     "__all_sync(~0u, t != 40)": lambda t: int(t < 32),
@@ -74,6 +75,9 @@ def scan(thread, group):
 CASES |= {
     "block.thread_rank() * 100 + block.num_threads() + block.group_dim().x": lambda t: t * 100 + 128,
     "cg::this_grid().thread_rank() + cg::this_grid().num_blocks()": lambda t: t + 1,
+    "cg::this_grid().thread_index().x + cg::this_grid().dim_threads().x + cg::grid_group::size()": lambda t: t + 128,
+    "(cg::memcpy_async(block, copied, sixteen, 64), cg::wait(block), copied[t % 16])": lambda t: 7 * (t % 16 == 1),
+    "(cg::invoke_one(eight, [] { add_one(words + 5); }), block.sync(), words[5])": lambda t: 8,
     "(cg::sync(block), warp.sync(), warp.meta_group_rank() * 10 + warp.meta_group_size())": lambda t: t // 32 * 10 + 2,
     "eight.meta_group_rank() * 100 + eight.meta_group_size() * 10 + eight.thread_rank()": lambda t: (
         t % 32 // 8 * 100 + 40 + t % 8
@@ -118,6 +122,15 @@ CASES |= {
     "__int2float_ru(16777217 + t * 2)": lambda t: 16777218 + t * 2,
     "__uint2float_rd(16777219u + t * 4)": lambda t: 16777218 + t * 4,
     "__double2float_rz(-16777219.0 - t * 4)": lambda t: -16777218 - t * 4,
+    "__ll2float_ru((1ll << 60) + t) - 0x1p60f": lambda t: (t > 0) << 37,
+    "__ll2float_rz(-(1ll << 60) + t) + 0x1p60f": lambda t: (t > 0) << 36,
+    "__ll2double_rd(-(1ll << 60) - t) + 0x1p60": lambda t: -256 * (t > 0),
+    "0x1p63 - __ll2double_rz(0x7fffffffffffffff - t)": lambda t: 1024,
+    "0x1p64f - __ull2float_rd(~0ull - t) + (__ull2double_ru(~0ull - t) - 0x1p64)": lambda t: 1 << 40,
+    "__ull2float_rz(t) + __uint2double_rn(~0u)": lambda t: t + 0xFFFFFFFF,
+    "__shfl_xor_sync(0xffffffffUL, 0ll + t, 1) + __ballot_sync(0xFFFFFFFFull, t < 34)": lambda t: (
+        (t ^ 1) + ballot(t, (34).__gt__)
+    ),
     "cuda::std::numeric_limits<short>::max() + cuda::std::is_same<int, long>::value": lambda t: 32767,
     "cuda::std::get<1>(cuda::std::make_pair(v, t)) + cuda::std::array<int, 2>{v, t}[0]": lambda t: t + value(t),
     "swapped(v, t)": lambda t: t,
@@ -129,6 +142,14 @@ SIMULATED_ONLY = {
     "__all_sync(0xff, t != 40)": lambda t: 1,
     "__reduce_add_sync(0xf0u, t)": lambda t: sum(warp(t, 0xF0)),
     "__reduce_xor_sync(0x7u, t)": lambda t: t & 32 | 3,
+    # The stand-in on an NVIDIA GPU has 32 lanes.
+    "cg::reduce(cg::tiled_partition<64>(block), v, cg::plus<int>())": lambda t: sum(map(value, range(64))),
+    "cg::inclusive_scan(cg::tiled_partition<64>(block), v)": lambda t: scan(t, range(64))[1],
+    "cg::tiled_partition<64>(block).shfl(t, 40) + cg::tiled_partition<64>(block).any(t == 63)": lambda t: 41,
+    "cg::tiled_partition<64>(block).shfl_down(t, 20)": lambda t: t + 20 if t < 44 else t,
+    # As in HIP 5.2, the index is an object.
+    "__shfl_sync(~0u, Index(), 3) + eight.shfl_xor(Index(), 1) * 100": lambda t: (t & 32) + 3 + (t ^ 1) * 100,
+    "__match_any_sync(~0u, Index()) + cg::labeled_partition(warp, Index()).size()": lambda t: (1 << t % 32) + 1,
     "min(t + 0.5f, 3.5) * 2": lambda t: min(2 * t + 1, 7),
     "max(1ll << 40, t)": lambda t: 1 << 40,
 }
@@ -161,6 +182,9 @@ PTX = [
     ("mov.u32 %0, %%lanemask_lt", "", lambda t: (1 << t % 32) - 1),
     ("mov.u32 %0, %%lanemask_gt", "", lambda t: 0xFFFFFFFE << t % 32 & 0xFFFFFFFF),
 ]
+MOVES = """asm volatile("st.global.cs.v2.b32 [%2], {%1, %0};" : : "r"(t), "r"(47), "l"(pairs + t) : "memory");
+  asm volatile("ld.global.cs.v2.u32 {%0, %1}, [%2];" : "=r"(bits), "=r"(more) : "l"(size_t(pairs + t)) : "memory");
+  *out++ = more * 100 + bits;"""
 
 PROGRAM = """
 #include <cstdio>
@@ -169,6 +193,7 @@ PROGRAM = """
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cooperative_groups.h>
+#include <cooperative_groups/memcpy_async.h>
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
 #include <cuda/std/array>
@@ -176,8 +201,12 @@ PROGRAM = """
 #include <cuda/std/utility>
 namespace cg = cooperative_groups;
 
-__device__ unsigned words[5];
-__device__ long long results[64][COUNT];
+__device__ unsigned words[6];
+__device__ int copied[16], sixteen[16] = {0, 7};
+__device__ void add_one(unsigned* to) {
+  for (unsigned seen = 0, was; (was = atomicCAS(to, seen, seen + 1)) != seen;) seen = was;
+}
+__device__ long long pairs[64], results[64][COUNT];
 
 template <class T> __device__ unsigned added(int word, int offset, unsigned bits) {
   atomicAdd(reinterpret_cast<T*>(reinterpret_cast<char*>(words + word) + offset), *reinterpret_cast<T*>(&bits));
@@ -188,6 +217,7 @@ template <class T> __device__ unsigned added(int word, int offset, unsigned bits
 __device__ unsigned constant = 0x4100;
 template <class T, class U> __device__ T as(U value) { return *reinterpret_cast<T*>(&value); }
 
+struct Index { __device__ operator unsigned() const { return threadIdx.x; } };
 int on_the_host() { return min(1, 2) + max(1, 2); }
 __device__ int swapped(int a, int b) { return cuda::std::swap(a, b), a; }
 
@@ -200,7 +230,7 @@ __device__ void lane(int t) {
   const auto third = cg::labeled_partition(warp, t % 3);
   long long* out = results[t];
   float real;
-  unsigned bits;
+  unsigned bits, more;
   CASES
 }
 
@@ -232,6 +262,7 @@ def program(folder, more=()):
     for instruction, inputs, expected in PTX:
         output, result = ('"=f"(real)', "rintf(real * 100)") if "f32" in instruction else ('"=r"(bits)', "bits")
         statements[f'asm("{instruction};" : {output} : {inputs});\n  *out++ = {result};'] = expected
+    statements[MOVES] = lambda t: t * 100 + 47
     # On hardware, lanes that have parted need not meet again unasked.
     body = "\n  __syncthreads();\n  ".join(statements)
     write(folder, {"warp.cu": PROGRAM.replace("COUNT", str(len(statements))).replace("CASES", body)})

@@ -43,6 +43,7 @@ def remembered(method: F) -> F:
 
 def imported_by(data: bytes) -> frozenset[str]:
     """The top-level packages that a module's source imports."""
+    data = b"\n".join([line for line in data.splitlines() if b"import" in line])
     lines = re.findall(
         rb"(?:^(?:\xef\xbb\xbf)?|[\r\n;:])[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", data
     )
@@ -150,9 +151,14 @@ class Modules:
         return [self.home, *others]
 
     def uses_torch(self) -> bool:
-        """Whether any module of the project imports torch, or a library that is built on it."""
-        return self._project.memo(
-            "devices.uses_torch", lambda: any(self._imports(path) & BUILT_ON_TORCH for path in self._sources())
+        """Whether any module of the project imports torch, a library that is built on it, or the runtime."""
+        runtime = self.home.options.runtime_module
+        # Source that is ported on its own is in no project's files.
+        return bool(self.home.memo(imports_of) & {*BUILT_ON_TORCH, runtime}) or self._project.memo(
+            ("devices.uses_torch", runtime),
+            lambda: (
+                any(self._imports(path) & BUILT_ON_TORCH for path in self._sources()) or bool(self._sources(runtime))
+            ),
         )
 
     def _sources(self, word: str = "") -> list[str]:

@@ -40,18 +40,18 @@ def route(file: CppFile, run: Run) -> list[Edit]:
     original = [include.header.path for include in run]
     paths = {each.name: _paths(run, each.name) for each in among(run[0].live)}
     tests = [
-        f"{building_for([vendor])}\n" + "".join(f"#include <{path}>\n" for path in own)
+        f"{building_for(file, [vendor])}\n" + "".join(f"#include <{path}>\n" for path in own)
         for vendor, own in paths.items()
         if own and own != original
     ]
-    last = " && ".join(f"!{building_for([vendor])}" for vendor, own in paths.items() if not own)
+    last = " && ".join(f"!{building_for(file, [vendor])}" for vendor, own in paths.items() if not own)
     opening = "#if " + "#elif ".join([*tests, f"{last}\n"] if last else tests) + ("" if last else "#else\n")
     return between(file, lines_of(file, run), opening)
 
 
 def between(file: CppFile, lines: tuple[int, int], opening: str) -> list[Edit]:
     """`opening` above whole lines, and `#endif` below them."""
-    return file.wrap(lines, opening, "#endif\n" if file.code[: lines[1]].endswith(b"\n") else "\n#endif")
+    return file.wrap(lines, opening, "#endif\n" if file.code.endswith(b"\n", 0, lines[1]) else "\n#endif")
 
 
 def _paths(run: Run, vendor: str) -> list[str]:

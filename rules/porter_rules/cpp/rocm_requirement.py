@@ -8,6 +8,7 @@ from .._facts.hardware import version_of
 from .._facts.targets import HIP_TARGETS
 from .._facts.vendors import ROCM
 from ._includes import cuda_includes
+from ._lanes import with_wide_masks
 from ._uses import cuda_uses
 
 # The first folder of a header, the package that has it, and what the build must add.
@@ -30,7 +31,7 @@ _PROPERTIES_OF_HIP_6 = (
     b"computePreemptionSupported globalL1CacheSupported gpuDirectRDMASupported hostNativeAtomicSupported "
     b"hostRegisterSupported ipcEventSupported localL1CacheSupported maxBlocksPerMultiProcessor maxSurface1D "
     b"maxSurface2D maxSurface3D maxTexture1DLayered maxTexture2DLayered maxTexture2DLinear memoryPoolsSupported "
-    b"multiGpuBoardGroupID persistingL2CacheMaxSize regsPerMultiprocessor reservedSharedMemPerBlock "
+    b"multiGpuBoardGroupID persistingL2CacheMaxSize reservedSharedMemPerBlock "
     b"singleToDoublePrecisionPerfRatio streamPrioritiesSupported surfaceAlignment unifiedAddressing"
 )
 # The releases whose headers were searched for the names of HIP 6 and 7.
@@ -81,10 +82,16 @@ def rocm_requirement(file: CppFile) -> Iterator[Finding]:
             release = (6, 3) if _OPEN_FP8.search(site.name) else _RELEASES[found.names[site.word.text].hip]
             newer.append((file.span(site.word), release))
     for site in found.pasted:
-        if ROCM in site.live and (major := known_names()[b"cuda" + site.word.text].hip) > 5:
+        if (
+            ROCM in site.live
+            and site.word not in shimmed
+            and (major := known_names()[b"cuda" + site.word.text].hip) > 5
+        ):
             newer.append((file.span(site.word), _RELEASES[major]))
     members = found.members(_PROPERTIES_OF_HIP_6, b"DeviceProp") + found.members(b"type", b"PointerAttribute")
     newer += [(file.span(word), _RELEASES[6]) for word in members if ROCM in found.live(word.start)]
+    masked = [] if found.is_hip else with_wide_masks(file)
+    newer += [(file.span(word), _RELEASES[7]) for word in masked if ROCM in found.live(word.start)]
     if newer:
         span, release = max(sorted(newer), key=lambda need: need[1])
         message = "on ROCm `{}` needs HIP {}.{}".format(file.text(span), *release)
