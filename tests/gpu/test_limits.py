@@ -170,6 +170,7 @@ def test_fp8_that_is_only_stored():
         "table = torch.zeros(3, dtype=torch.float64)\ntable.cuda()",
         "self.register_buffer('betas', torch.linspace(0, 1, 9, dtype=torch.float64))",
         "if small:\n    x = x.cpu()\nx.double()",
+        "if small:\n    x = x.cpu()\nelse:\n    x.double()",
     ],
 )
 def test_float64_on_the_gpu(code):
@@ -211,6 +212,12 @@ def test_float64_elsewhere(code):
 )
 def test_precision_reaches_the_backend(before, after):
     ports(before, after)
+
+
+def test_precision_that_is_set_under_another_name():
+    code = "from torch import set_float32_matmul_precision as set_precision\nset_precision({!r})\n"
+    assert b"prt.libs.set_float32_matmul_precision('highest')" in ported(code.format("highest"))[0]
+    assert_unchanged(code.format("high"))
 
 
 @pytest.mark.parametrize(

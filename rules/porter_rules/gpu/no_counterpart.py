@@ -39,8 +39,8 @@ def no_counterpart(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterato
     shared = torch.cuda.get_device_properties(0).shared_memory_per_block
     ```
 
-    Streams and events are reported in a function or a module that the file gives to `torch.jit.script`, and in what
-    those call, since TorchScript has only CUDA's.
+    Streams, events and autocast are reported in a function or a module that the file gives to `torch.jit.script`, and
+    in what those call, since TorchScript has only CUDA's.
     `--target paddle` reports what Paddle lacks, which includes graphs and memory pools.
     """
     if isinstance(node, ast.Attribute) and not _may_be_a_member(node):

@@ -92,7 +92,10 @@ def _latest_value(read: ast.Name, file: PythonFile) -> ast.expr | None:
     given = {file.statement(each.node): each.value for each in file.bindings(read) if isinstance(each.node, ast.Name)}
     earlier = (each for each in given if each and file.span(each)[1] <= file.span(read)[0])
     latest = max(earlier, key=file.span, default=None)
-    return given[latest] if latest and file.parent(latest) in {*file.ancestors(read)} else None
+    around = {*file.ancestors(read)}
+    blocks = (block for each in around for _, block in ast.iter_fields(each) if isinstance(block, list))
+    has_run = any(latest in block and not around.isdisjoint(block) for block in blocks)
+    return given[latest] if latest and has_run else None
 
 
 def _torchs_name(call: ast.Call, file: PythonFile) -> str:

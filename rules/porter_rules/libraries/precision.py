@@ -56,6 +56,8 @@ def float32_precision(node: ast.Attribute | ast.Name, file: PythonFile) -> Itera
 
 
 def _may_demand_precision(file: PythonFile) -> bool:
-    calls = (called(file, node) for node in file.nodes_with(_SETTER) if file.resolve(node) == f"torch.{_SETTER}")
+    names = {_SETTER, *(each.asname or _SETTER for each in file.nodes_with(_SETTER) if isinstance(each, ast.alias))}
+    uses = (node for name in names for node in file.nodes_with(name) if not isinstance(node, ast.alias))
+    calls = (called(file, node) for node in uses if file.resolve(node) == f"torch.{_SETTER}")
     values = (getattr(call and argument(call, 0, "precision"), "value", None) for call in calls)
     return b"fp32_precision" in file.data or any(value not in ("high", "medium") for value in values)
