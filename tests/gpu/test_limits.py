@@ -8,6 +8,7 @@ from tests.gpu.cases import ports, reports, stays
 from tests.support.command import porter, write
 
 ROCM_GPUS = VENDORS["rocm"].cpp.gpus
+FLOORS = "devices,gpu,old-version"
 TRITON = "import triton\nimport triton.language as tl\n"
 
 
@@ -214,9 +215,9 @@ def test_precision_reaches_the_backend(before, after):
     ports(before, after)
 
 
-def test_precision_that_is_set_under_another_name():
+def test_a_precision_setter_that_is_imported():
     code = "from torch import set_float32_matmul_precision as set_precision\nset_precision({!r})\n"
-    assert b"prt.libs.set_float32_matmul_precision('highest')" in ported(code.format("highest"))[0]
+    assert_ports(code.format("highest"), code.format("highest").replace("torch", "porter_runtime.libs"))
     assert_unchanged(code.format("high"))
 
 
@@ -278,7 +279,7 @@ def test_the_stable_abi():
     ],
 )
 def test_a_project_that_supports_older_versions(name, text, needs):
-    _, remaining = ported("import torch\ntorch.ones(1).cuda()\n", files={name: f"{text}\n"})
+    _, remaining = ported("import torch\ntorch.ones(1).cuda()\n", files={name: f"{text}\n"}, rule=FLOORS)
     assert [f"needs {needs}, and {name} allows" in each.message for each in remaining] == [True] * bool(needs)
 
 
@@ -286,7 +287,7 @@ def test_only_what_the_port_needs_is_reported():
     files = {"pyproject.toml": '[project]\nrequires-python = ">=3.8"\ndependencies = ["torch>=2.0"]\n'}
     assert_unchanged("import torch\n", files=files)
     before = "import torch\ntorch.cuda.synchronize()\n"
-    assert ["Python" in each.message for each in ported(before, files=files, target="rocm")[1]] == [True]
+    assert ["Python" in each.message for each in ported(before, files=files, target="rocm", rule=FLOORS)[1]] == [True]
     after = before.replace("cuda", "accelerator")
     (finding,) = assert_ports(before, after, files=files, target="accelerator")
     assert "needs torch 2.7" in finding.message

@@ -23,10 +23,10 @@ _TWINS = {
     "float32-precision",
     targets=PLUGIN_TARGETS,
     triggers=[_SETTER, "fp32_precision"],
-    nodes=[ast.Attribute, ast.Name],
+    nodes=[ast.Attribute, ast.Name, ast.alias],
     safety=Safety.SAFE,
 )
-def float32_precision(node: ast.Attribute | ast.Name, file: PythonFile) -> Iterator[Finding]:
+def float32_precision(node: ast.Attribute | ast.Name | ast.alias, file: PythonFile) -> Iterator[Finding]:
     """Carries `set_float32_matmul_precision` and `fp32_precision` to the backend's own switches.
 
     torch's reach CUDA's libraries and no plug-in's. MUSA's products use TF32 unless they are told not to, and so do
@@ -50,7 +50,7 @@ def float32_precision(node: ast.Attribute | ast.Name, file: PythonFile) -> Itera
 
     A file that does not speak of CUDA, and only ever allows less precision, stays as it is. So does a read.
     """
-    is_read = isinstance(node.ctx, ast.Load) and getattr(node, "attr", "") == "fp32_precision"
+    is_read = isinstance(node, ast.Attribute) and node.attr == "fp32_precision" and isinstance(node.ctx, ast.Load)
     if not is_read and (file.memo(_may_demand_precision) or assumes_cuda(file)):
         yield from redirect_listed(file, node, _TWINS, "does not reach a plug-in's libraries")
 
