@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -27,7 +27,7 @@ from ..run.run import Run
 from ..run.settings import Settings, SettingsFinder
 from ..run.work import Worker
 from ..verify import journal
-from ..verify.findings import findings
+from ..verify.findings import findings, unselected
 from ..verify.process import VARIABLE
 from ..verify.results import Results
 from ..verify.traces import recording
@@ -72,6 +72,10 @@ def verify(arguments: Namespace) -> int:
         results.compare(recorded)
     run.remaining, run.observed = findings(results.observations, settings), results.account()
     lines = list(_summary(run.observed, is_traced=bool(plan["traces"])))
+    if plan["steps"] and run.observed["work"] and not (run.observed["steps"] or run.errors or is_interrupted):
+        run.warnings.append(Problem("", "--steps stopped nothing, since no optimizer of torch's made a step"))
+    if unasked := unselected(results.observations, settings):
+        run.warnings.append(Problem("", f"there are findings of {', '.join(unasked)}, which `select` leaves out"))
     if not (run.errors or is_interrupted):
         run.errors += (Problem("", cause) for cause in _emptiness(run.observed, states, arguments))
     if arguments.record and run.observed["work"]:
@@ -154,8 +158,13 @@ def _emptiness(account: dict[str, Any], states: list[dict[str, Any]], arguments:
     elif not account["work"]:
         where = "the project's own source; name the library that does the work with --trace" if is_traced else "torch"
         yield f"nothing was verified, since no tensor was computed in {where}"
-    elif arguments.against and 2 * account["values"].get("unmatched", 0) >= sum(account["values"].values()):
-        yield f"most values were not compared: {arguments.against} is of another program, other ranks or a shorter run"
+    elif arguments.against:
+        values = Counter(account["values"])
+        compared, lead = values["agree"] + values["diverge"] + values["lost"], "most values were not compared"
+        if values["unmatched"] >= compared:
+            yield f"{lead}: {arguments.against} is of another program, other ranks or a shorter run"
+        elif values["unreached"] >= compared and not (arguments.steps or values["diverge"]):
+            yield f"{lead}: this run ended earlier than {arguments.against}, or had fewer ranks"
 
 
 def _summary(account: dict[str, Any], is_traced: bool) -> Iterator[str]:
@@ -180,7 +189,8 @@ def _summary(account: dict[str, Any], is_traced: bool) -> Iterator[str]:
     if values := account["values"]:
         lost = f" {values.get('lost', 0):,} had drifted too far to judge." * bool(values.get("lost"))
         alone = f" {values.get('unmatched', 0):,} have none in the recording." * bool(values.get("unmatched"))
-        yield f"{plural(values.get('agree', 0), 'value')} agree with the recording{steps}.{lost}{alone}"
+        unreached = f" {values['unreached']:,} of the recording's did not come up." * bool(values["unreached"])
+        yield f"{plural(values.get('agree', 0), 'value')} agree with the recording{steps}.{lost}{alone}{unreached}"
 
 
 def _listed(names: Sequence[str]) -> str:

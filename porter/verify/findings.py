@@ -33,6 +33,18 @@ def findings(observations: Iterable[Event], settings: Settings) -> list[Finding]
     return [_worded(alike) for alike in topics.values()]
 
 
+def unselected(observations: Iterable[Event], settings: Settings) -> list[str]:
+    """The rules that had something to report, and are off only since `select` names others."""
+    names = set()
+    for each in observations:
+        options = settings.options_for(each["place"]["path"])
+        chosen, every = (
+            {r.name for r in registry.enabled(o, OBSERVED)} for o in (options, options._replace(select=()))
+        )
+        names |= (every - chosen) & {each["rule"]}
+    return sorted(names)
+
+
 def _worded(alike: list[tuple[Event, Rule, Finding]]) -> Finding:
     observed, rule, placed = alike[0]
     code = placed.message if len(placed.message) <= _LONGEST_QUOTE else f"{placed.message[: _LONGEST_QUOTE - 3]}..."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import update_wrapper
-from types import FunctionType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 
@@ -15,4 +15,8 @@ def around(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
 
     # TorchScript compiles the original's source, and looks its names up in the function that it was handed.
     names = getattr(original, "__globals__", globals())
-    setattr(owner, name, update_wrapper(FunctionType(call.__code__, names, closure=call.__closure__), original))
+    patched = update_wrapper(FunctionType(call.__code__, names, closure=call.__closure__), original)
+    if isinstance(owner, ModuleType) and isinstance(original, BuiltinFunctionType):
+        # pickle finds a function by these.
+        patched.__module__, patched.__qualname__ = owner.__name__, name
+    setattr(owner, name, patched)

@@ -38,6 +38,12 @@ def begin(hook: Hook) -> None:
         _after_import("torch", lambda: _check(process))
 
 
+def is_capturing(device_type: str) -> bool:
+    """Whether the GPU's work goes into a graph, so that nothing may be copied to or from it."""
+    module = getattr(sys.modules["torch"], device_type, None)
+    return device_type != "cpu" and bool(getattr(module, "is_current_stream_capturing", bool)())
+
+
 def _trace(process: Process, sources: Any) -> None:
     from .traces import draws, recorder
 
@@ -100,6 +106,8 @@ class Process:
         self.has_dispatcher = torch.Tensor.__module__ == "torch"
         """False where another framework stands in for torch."""
         around(torch.optim.Optimizer, "__init__", self._follow)
+        if self.has_dispatcher:
+            around(torch.optim.Optimizer, "__setstate__", self._follow_copy)
         # That is how multiprocessing ends a forked process.
         around(os, "_exit", self._exit)
         atexit.register(self._end)
@@ -111,11 +119,6 @@ class Process:
         """Whether this is a worker of a DataLoader, whose business is on the CPU."""
         data = sys.modules.get("torch.utils.data")
         return hasattr(data, "get_worker_info") and data.get_worker_info() is not None  # type: ignore[union-attr]
-
-    def is_capturing(self, device_type: str) -> bool:
-        """Whether the GPU's work goes into a graph, so that nothing may be copied from it."""
-        module = getattr(sys.modules["torch"], device_type, None)
-        return device_type != "cpu" and bool(getattr(module, "is_current_stream_capturing", bool)())
 
     def tell_soon(self) -> None:
         """`tell`, if that was a while ago. A crash then loses little of the counts."""
@@ -141,8 +144,16 @@ class Process:
 
     def _follow(self, construct: Callable[..., None], optimizer: Any, *args: Any, **kwargs: Any) -> None:
         construct(optimizer, *args, **kwargs)
+        self._steps.setdefault(optimizer, 0)
         optimizer.register_step_pre_hook(self._stepping)
         optimizer.register_step_post_hook(self._stepped)
+
+    def _follow_copy(self, restore: Callable[..., None], optimizer: Any, state: Any) -> None:
+        """One that is copied or unpickled has lost its hooks. One that only loads a state keeps them."""
+        if optimizer in self._steps:
+            restore(optimizer, state)
+        else:
+            self._follow(restore, optimizer, state)
 
     def _stepping(self, optimizer: Any, *_: Any) -> None:
         for call in self.before_step:
@@ -164,8 +175,9 @@ class Process:
     def _forked(self) -> None:
         self.journal.restart()
         self.steps = 0
-        for table in (self.work, self.checks, self._steps):
-            table.clear()
+        self._steps.update(dict.fromkeys(self._steps, 0))
+        self.work.clear()
+        self.checks.clear()
         for call in self.at_fork:
             call()
 

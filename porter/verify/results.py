@@ -29,13 +29,16 @@ class Results:
 
     def compare(self, recording: Recording) -> None:
         """Add where this run diverges from a recording."""
+        unreached = {name: set(values) for name, values in recording.processes.items()}
         for name, events, values in traced(self._journals):
+            unreached.get(name, set()).difference_update(value.key for value in values)
             at = {each["number"]: each for each in events["expression"]}
             comparison = Comparison(values, recording.processes.get(name, {}), at, events["capped"])
             self.values += comparison.counts
             found = [_diverged(each, at, name, state(events).get("rank")) for each in comparison.divergences()]
             self.values["diverge"] += len(found)
             self.observations += found
+        self.values["unreached"] = sum(map(len, unreached.values()))
 
     def account(self) -> dict[str, Any]:
         """All but the findings, as `--format json` has it."""

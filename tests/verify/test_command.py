@@ -34,13 +34,32 @@ def test_what_was_asked_for_and_is_off(verify):
             x @ x
         except RuntimeError:
             pass
+        try:
+            x[:1].float().expand(3, 4).add_(1)
+        except RuntimeError:
+            pass
     """
-    done = verify("main.py", program=program, on=musa.OLD)
+    done = verify("--steps", 2, "main.py", program=program, on=musa.OLD)
+    assert "--steps stopped nothing" in done.said
     assert [rule for rule, _ in done.places] == ["missing-kernel", "loss-scaling-off", "autocast-off"]
     assert [line for _, line in done.places] == [13, 5, 6]
     assert done.seen["work"] == [{"rank": None, "shares": {"musa:1": 1}}]
     assert "aten.addmm" in done.seen["sent_to_cpu"]
     assert "aten.view" not in done.seen["sent_to_cpu"]
+
+
+def test_a_copied_optimizer_is_stopped_and_unselected_findings_are_mentioned(verify):
+    program = """
+        import copy, torch, faults
+        optimizer = copy.deepcopy(torch.optim.SGD([torch.ones(3, 3, device="cuda").triu()]))
+        optimizer.load_state_dict(optimizer.state_dict())
+        for step in range(5):
+            print("step", step)
+            optimizer.step()
+    """
+    done = verify("--steps", 2, "--select", "idle-gpu", "main.py", program=program)
+    assert (done.seen["steps"], done.said.count("step ")) == (2, 2)
+    assert "there are findings of wrong-operator, which `select` leaves out" in done.said
 
 
 def test_each_rank_reports_and_an_idle_gpu_shows(verify):

@@ -49,6 +49,45 @@ def test_a_scalar_may_be_held_in_float32():
     assert judge(adam(0.999), references.run(adam(0.99899))).excess > 1
 
 
+HALVES = torch.arange(-8, 9) / 2
+
+
+@pytest.mark.parametrize(
+    ("overload", "more", "wrong"),
+    [
+        (aten.floor.default, (), HALVES.trunc()),
+        (aten.round.default, (), (HALVES + 0.5).floor()),
+        (aten.remainder.Scalar, (3,), HALVES.fmod(3)),
+        (aten.floor_divide.default, (torch.tensor(2.0),), (HALVES / 2).trunc()),
+    ],
+)
+def test_a_jump_excuses_no_other_element(overload, more, wrong):
+    made = call(overload, HALVES, *more)
+    assert judge(made, references.run(made)).excess <= 1 < judge(made, {"0": wrong}).excess
+
+
+def test_a_whole_quotient_may_tip():
+    x = torch.arange(200.0)
+    made = call(aten.div.Scalar_mode, x * 41, 41.0, rounding_mode="trunc")
+    by_reciprocal = (x * 41 * torch.tensor(1 / 41)).trunc()
+    assert 0 < (by_reciprocal != x).sum() < len(x)
+    assert judge(made, {"0": by_reciprocal}).excess <= 1
+
+
+@pytest.mark.parametrize("low", [-1e4, -1e9, torch.finfo(torch.bfloat16).min])
+def test_a_mask_hides_no_error(low):
+    x = random(6, 6, dtype=torch.bfloat16)
+    mask = torch.full_like(x, low).triu(1)
+    for made in (call(aten.add.Tensor, x, mask), call(aten.masked_fill.Scalar, x, mask < 0, low)):
+        right = references.run(made)["0"]
+        assert judge(made, {"0": right}).excess <= 1 < judge(made, {"0": right.triu()}).excess
+
+
+def test_each_tensor_of_a_list_has_its_shape_checked():
+    x = random(4)
+    assert "shape" in judge(call(aten._foreach_neg.default, [x, x]), {"0[0]": -x, "0[1]": -x[:2]}).flaw
+
+
 def test_a_tie_may_go_either_way():
     made = call(aten.argmax.default, torch.tensor([1.0, 3.0, 3.0]))
     assert [judge(made, {"0": torch.tensor(index)}).excess > 1 for index in range(3)] == [True, False, False]

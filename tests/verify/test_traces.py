@@ -90,6 +90,74 @@ def test_weights_that_came_apart_are_named_and_no_code_of_the_programs_is_called
     assert "has 4 tensors, and the recording 3" in done.found[0]["message"]
 
 
+def test_tracing_leaves_the_program_whole_and_raises_no_false_alarm(verify):
+    program = """
+        import os, pickle, torch
+
+        class Store:
+            def empty(self):
+                return torch.ones(2)
+        drained = Store().empty()
+        assert drained.all()
+
+        def njit(function):
+            assert function.__code__.co_names == ("abs",)
+        @njit
+        def compiled(x):
+            return abs(x) + 1
+
+        x = torch.rand(64, device="cuda") + 1
+        order = torch.randperm((x > 0).sum())
+        assert order.device.type == "cpu"
+        assert pickle.loads(pickle.dumps(torch.randn)) is torch.randn
+        gamma = torch.distributions.Gamma(x.requires_grad_(), 1).rsample()
+        gamma.sum().backward()
+
+        layer = torch.nn.Linear(64, 2).cuda()
+        if x.device.type != "cpu":
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph):
+                layer(x)
+                calls = graph._recorder.calls
+                assert "_to_copy" not in [call[0]._opname for call in calls]
+
+        y = torch.linspace(0, 1, 4097).cuda() * float(os.environ["SCALE"])
+        is_high = y > 0.5
+        z = torch.ones(4097).cuda()
+        z[is_high] = 0
+    """
+    done = verify("--record", "trace", "main.py", program=program, SCALE="1.0000002")
+    assert done.status == 0, done.said
+    assert "captured in a graph" in {each["reason"] for each in done.seen["unchecked"]}
+    done = verify("--against", "trace", "main.py", on=None, PORTER_BACKEND="cpu", SCALE="1")
+    assert (done.status, done.found) == (0, []), done.said
+
+
+def test_what_is_missing_or_has_broken_is_not_sound(verify):
+    program = """
+        import os, sys, torch
+        fault = os.environ["FAULT"]
+        first, second = (torch.nn.Parameter(torch.ones(size)) for size in (3, 4))
+        optimizer = torch.optim.SGD([first, second], lr=0.1)
+        for step in range(17):
+            if fault == "end" and step == 1:
+                sys.exit()
+            rate = float("nan") if fault == "nan" and step == 8 else 0.1
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.zero_grad()
+            torch.autograd.backward(first.sin().sum() + second.sum(), inputs=[first, second][: 2 - (fault == "cut")])
+            optimizer.step()
+            if fault == "cut":
+                break
+    """
+    options = {"on": None, "PORTER_BACKEND": "cpu"}
+    assert verify("--record", "trace", "main.py", program=program, FAULT="", **options).status == 0
+    cut, nan, end = (verify("--against", "trace", "main.py", FAULT=each, **options) for each in ("cut", "nan", "end"))
+    assert "in step 1, a parameter of shape [4] has no gradient" in cut.found[0]["message"]
+    assert "in step 17, `first.sin()` has NaN" in nan.found[0]["message"]
+    assert (end.status, "this run ended earlier" in end.said) == (2, True)
+
+
 def test_a_changed_source_is_refused(verify, tmp_path):
     (tmp_path / "train.py").write_text("print('ran')\n")
     done = verify("--against", STORED / "gpt.trace", "train.py", on=None)

@@ -1,5 +1,6 @@
 """Checks one call as the program makes it, and journals what that shows."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -8,11 +9,13 @@ import torch
 
 from ..places import Place
 from ..precision import TF32, Switches
-from ..process import Process
+from ..process import Process, is_capturing
 from .calls import Call, Results, UncheckedError, copied
 from .judging import Verdict, judge, runs_on_cpu
 from .kinds import Operator
 
+_NOT_THE_KERNELS = re.compile("out of memory|single memory location|same device|device ordinal|deterministic")
+"""Errors that the program or the machine is to answer for, and that copies on the host do not give."""
 _PLAIN_KEYS = torch._C._dispatch_tls_local_include_set(), torch._C._dispatch_tls_local_exclude_set()
 
 
@@ -81,11 +84,11 @@ class Checker:
         except UncheckedError as error:
             self.unchecked(operator.name, str(error))
         except Exception as error:
-            self.unchecked(operator.name, f"its check failed: {_first_line(error)}")
+            self.unchecked(operator.name, f"its check failed: {first_line(error)}")
 
     def _refuse_chance(self, call: Call, device: Any) -> None:
         given = call.arguments
-        if self._process.is_capturing(device.type):
+        if is_capturing(device.type):
             raise UncheckedError("captured in a graph")
         is_dropout = "dropout" in call.operator.base and call.operator.is_random
         rates = [name for name in call.operator.parameters if name in ("dropout", "dropout_p", *["p"] * is_dropout)]
@@ -114,10 +117,10 @@ class Checker:
         return verdict
 
     def _refused(self, call: Call, before: Call | None, device: Any, place: Place, error: Exception) -> None:
-        said = _first_line(error)
+        said = first_line(error)
         is_mixed = any(tensor.device != device and tensor.dim() for tensor in call.tensors())
         is_missing = isinstance(error, NotImplementedError) and "Could not run" in said
-        if not is_missing and before and not is_mixed and "out of memory" not in said:
+        if not is_missing and before and not is_mixed and not _NOT_THE_KERNELS.search(str(error)):
             with apart():
                 is_missing = runs_on_cpu(before)
         if is_missing:
@@ -147,5 +150,6 @@ def _described(call: Call) -> str:
     return ", ".join(shapes)
 
 
-def _first_line(error: Exception) -> str:
+def first_line(error: Exception) -> str:
+    """An error's first sentence."""
     return str(error).strip().partition("\n")[0].partition(". ")[0][:200] or type(error).__name__

@@ -24,6 +24,11 @@ _REORDERED = 8
 """How much more is allowed in sums that GPUs split, transform or iterate in ways of their own, and where a fused
 optimizer works out its bias correction in float32."""
 _TINY = 2.0**-126
+_MASK, _BESIDE_A_MASK = -9e3, 1e3
+_STEPS = re.compile(r"(_foreach_)?(floor|ceil|trunc|round|frac|sign|sgn|heaviside)_?$")
+"""These are exact, and jump where an input is a whole number or a half."""
+_QUOTIENTS = re.compile(r"(floor_divide|remainder|fmod)_?$")
+"""These jump where a quotient is whole, and its rounding may tip that either way."""
 
 
 class Verdict(NamedTuple):
@@ -54,7 +59,8 @@ def judge(call: Call, got: Results, rounding: float = 0) -> Verdict:
         got = freedoms.settled(call, got)
     except (IndexError, RuntimeError):
         return Verdict(math.inf, "0", flaw="has a wrong shape, or an index that is out of range")
-    labels = [label for label in exact if label in got and (label == "0" or got[label].shape == exact[label].shape)]
+    # A later result may be a backend's scratch space, in a shape of its own.
+    labels = [label for label in exact if label in got and (label[0] == "0" or got[label].shape == exact[label].shape)]
     if not labels:
         raise UncheckedError("gives nothing to compare")
     dtypes = {tensor.dtype for tensor in call.tensors()} | {each for each in call.arguments.values() if _is_dtype(each)}
@@ -126,6 +132,8 @@ def _peers(call: Call, rounding: float) -> Iterator[Results]:
         # A kernel may hold its scalars in float32, and Adam's `1 - beta` makes much of that.
         with suppress(Exception):
             yield expected(call.mapped(lambda number: torch.tensor(number, dtype=torch.float32).item(), float))
+    if _STEPS.match(call.operator.base) and not call.arguments.get("decimals"):
+        return
     generator = torch.Generator().manual_seed(0)
 
     def shaken(tensor: Any) -> Any:
@@ -164,15 +172,40 @@ def _judged(call: Call, label: str, got: Any, exact: Any, peers: list[Results], 
         eps = max([eps, rounding, *(_eps(each.dtype) for each in call.tensors())])
     dtype, wide = got.dtype, torch.complex128 if got.is_complex() or exact.is_complex() else torch.float64
     got, exact, others = got.to(wide), exact.to(wide), [each.to(wide) for each in others]
-    errors = _sizes(got - exact)
-    if not math.isfinite(errors[0]):
+    if not math.isfinite((got - exact).sum().abs()):
         rounded = exact.to(dtype).to(wide)
         if torch.stack([_oddities(got) != _oddities(each) for each in (rounded, *others)]).all(0).any():
             return Verdict(math.inf, label, flaw=_NOT_FINITE)
         finite = torch.stack([each.isfinite() for each in (got, rounded, *others)]).all(0)
         got, exact, others = got[finite], exact[finite], [each[finite] for each in others]
-        errors = _sizes(got - exact)
-    sizes = _sizes(exact)
+    if others and (_QUOTIENTS.match(call.operator.base) or any(map(call.arguments.get, ("rounding_mode", "decimals")))):
+        exact, others = _on_one_side(got, exact, others)
+    verdict = _measured(call, label, got, exact, others, eps)
+    # A mask's huge numbers would hide any error in the rest.
+    if not exact.is_complex() and exact.numel() and exact.min() <= _MASK and _has_mask(call):
+        rest = exact > _MASK
+        if rest.any() and exact[rest].abs().max() < _BESIDE_A_MASK:
+            return max(verdict, _measured(call, label, got[rest], exact[rest], [each[rest] for each in others], eps))
+    return verdict
+
+
+def _has_mask(call: Call) -> bool:
+    numbers = [each for each in call.arguments.values() if isinstance(each, int | float)]
+    lows = (float(each.double().min()) for each in call.tensors() if each.is_floating_point() and each.numel())
+    return any(each <= _MASK for each in (*numbers, *lows))
+
+
+def _on_one_side(got: Any, exact: Any, others: list[Any]) -> tuple[Any, list[Any]]:
+    """Where a peer fell on the other side of a jump, that element may too. The jump excuses no other element."""
+    jumps = [(each - exact).abs() > _sizes(exact)[1] / 64 for each in others]
+    nearest = exact
+    for each, is_jump in zip(others, jumps, strict=True):
+        nearest = each.where(is_jump & ((got - each).abs() < (got - nearest).abs()), nearest)
+    return nearest, [nearest + (each - exact).masked_fill(jump, 0) for each, jump in zip(others, jumps, strict=True)]
+
+
+def _measured(call: Call, label: str, got: Any, exact: Any, others: list[Any], eps: float) -> Verdict:
+    errors, sizes = _sizes(got - exact), _sizes(exact)
     fair = [(eps / 2 * sizes[0] + _TINY * math.sqrt(got.numel()), eps / 2 * sizes[1] + _TINY)]
     fair += [_sizes((each - exact).nan_to_num(0, 0, 0) if not each.is_complex() else each - exact) for each in others]
     limit = _limit(call, eps)

@@ -10,7 +10,7 @@ import torch
 from ..process import Process
 from . import references
 from .calls import Call, copied, labelled, span_of
-from .checking import Checker, apart, on_host
+from .checking import Checker, apart, first_line, on_host
 from .judging import Verdict, cast, judge, runs_on_cpu
 
 _MOST_TRIES = 300
@@ -53,11 +53,19 @@ def write_all(process: Process, checker: Checker) -> None:
     """This runs as the program ends, since a kernel may not survive the inputs that are tried."""
     for name, (call, device, verdict) in checker.faults.items():
         fault = _Fault(checker, device, is_refusal=not verdict.excess)
-        with apart():
-            # The call as it was comes first, in case a smaller one crashes.
-            for each in (call, None):
-                path = fault.write(each or fault.shrunk(call), verdict, process.plan["reproducers"])
-                process.journal.write_once("reproducer", operator=name, path=path)
+        try:
+            # The first rank to get here writes it, or one's script might lie beside another's data.
+            os.mkdir(f"{process.plan['journals']}-{name}")
+        except OSError:
+            continue
+        try:
+            with apart():
+                # The call as it was comes first, in case a smaller one crashes.
+                for each in (call, None):
+                    path = fault.write(each or fault.shrunk(call), verdict, process.plan["reproducers"])
+                    process.journal.write_once("reproducer", operator=name, path=path)
+        except Exception as error:
+            checker.unchecked(f"the reproducer of {name}", f"it could not be written: {first_line(error)}")
 
 
 class _Fault:

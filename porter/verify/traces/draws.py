@@ -13,11 +13,14 @@ import torch
 import torch.nn.functional as F
 
 from ..patching import around
+from ..process import is_capturing
 
 __torch_code__ = True
 
-_FUNCTIONS = "bernoulli multinomial normal poisson rand rand_like randint randint_like randn randn_like randperm"
+_BY_SIZE = "rand randint randn randperm"
+_FUNCTIONS = "bernoulli multinomial normal poisson rand_like randint_like randn_like"
 _METHODS = "bernoulli multinomial bernoulli_ cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_"
+_WITH_GRADIENTS = "_sample_dirichlet _standard_gamma binomial dropout rrelu"
 _OFFSETS = 2**16
 _PERIOD = 1_000_003
 _twins: dict[int, tuple[Any, Any, Any]] = {}
@@ -29,32 +32,47 @@ def make_alike(seed: int) -> None:
     np.random.seed(seed)
     torch.manual_seed(seed)
     offset = partial(torch.randint, _OFFSETS, (1,), device="cpu")
-    for name in _FUNCTIONS.split():
-        around(torch, name, partial(_on_host, False))
-    for name in _METHODS.split() if torch.Tensor.__module__ == "torch" else ():
-        around(torch.Tensor, name, partial(_on_host, name.endswith("_")))
+    is_torch = torch.Tensor.__module__ == "torch"
+    for name in f"{_BY_SIZE} {_FUNCTIONS}".split():
+        around(torch, name, partial(_on_host, name))
+    for name in _METHODS.split() * is_torch:
+        around(torch.Tensor, name, partial(_on_host, name))
+    for name in _WITH_GRADIENTS.split() * is_torch:
+        around(torch, name, _by_way_of_host)
     around(F, "dropout", partial(_dropout, offset))
     around(torch.nn.Dropout, "forward", lambda _, self, input: F.dropout(input, self.p, self.training, self.inplace))
     for name in ("alpha_dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"):
-        around(F, name, lambda drop, input, *args, **kwargs: drop(input.cpu(), *args, **kwargs).to(input.device))
+        around(F, name, _by_way_of_host)
     # No mask can be handed to a fused kernel.
     around(F, "scaled_dot_product_attention", _attention_without_dropout)
     for layer in (torch.nn.MultiheadAttention, torch.nn.RNN, torch.nn.LSTM, torch.nn.GRU):
         around(layer, "forward", _layer_without_dropout)
 
 
-def _on_host(is_in_place: bool, draw: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _by_way_of_host(draw: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Autograd follows both moves."""
+    like = next(each for each in (*args, *kwargs.values()) if isinstance(each, torch.Tensor))
+    if _is_special(like) or kwargs.get("generator") is not None:
+        return draw(*args, **kwargs)
+    given = [each.cpu() if isinstance(each, torch.Tensor) else each for each in args]
+    named = {name: each.cpu() if isinstance(each, torch.Tensor) else each for name, each in kwargs.items()}
+    return draw(*given, **named).to(like.device)
+
+
+def _on_host(name: str, draw: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Draw on the CPU, in at least float32 and in the order of the indices."""
-    like = next((each for each in (*args, *kwargs.values()) if isinstance(each, torch.Tensor)), None)
+    # A size may be a tensor, and then says nothing of the result's device.
+    operands = () if name in _BY_SIZE.split() else (*args, *kwargs.values())
+    like, is_in_place = next((each for each in operands if isinstance(each, torch.Tensor)), None), name.endswith("_")
     out, asked = kwargs.pop("out", None), kwargs.get("device")
     target = args[0] if is_in_place else out
     beside = like if target is None else target
     device = beside.device if asked is None and beside is not None else torch.empty(0, device=asked).device
-    if device.type == "meta" or (like is not None and _is_special(like)):
+    if device.type == "meta" or is_capturing(device.type) or (like is not None and _is_special(like)):
         return draw(*args, **kwargs, **({} if out is None else {"out": out}))
     dtype = kwargs.get("dtype") or (None if beside is None else beside.dtype)
     is_half = dtype in (torch.float16, torch.bfloat16)
-    given = {name: _hosted(value) for name, value in kwargs.items() if name != "requires_grad"}
+    given = {key: _hosted(value) for key, value in kwargs.items() if key != "requires_grad"}
     given |= {"device": "cpu"} if like is None or asked is not None else {}
     given |= {"dtype": torch.float32} if is_half and "dtype" in given else {}
     given |= {"generator": _twin(given["generator"])} if given.get("generator") is not None else {}
@@ -120,5 +138,6 @@ def _layer_without_dropout(forward: Callable[..., Any], layer: Any, *args: Any, 
 
 
 def _is_special(tensor: Any) -> bool:
-    """Whether a tensor has no plain values, as a sharded or a sparse one."""
-    return hasattr(tensor, "__tensor_flatten__") or tensor.layout != torch.strided
+    """Whether a tensor has no plain values, as a sharded or a sparse one, or none yet, as in a graph."""
+    is_plain = not hasattr(tensor, "__tensor_flatten__") and tensor.layout == torch.strided
+    return not is_plain or tensor.device.type == "meta" or is_capturing(tensor.device.type)

@@ -74,6 +74,8 @@ class Comparison:
             step = value.step
             if value.role == "update":
                 batch.append(value)
+            elif value.role == "absent":
+                self._judge_absence(value)
             else:
                 self._judge(value)
         self._judge_step(batch)
@@ -109,7 +111,9 @@ class Comparison:
         limit, is_choice, gain = self._limit(value, recorded, level)
         if number in self._tipped:
             limit = math.inf
-        if error > limit and limit < _HOPELESS:
+        # However far two runs have drifted, neither should turn to NaN alone. A scaled gradient may.
+        has_broken = bool(value.fingerprint.nans) != bool(recorded.nans) and value.role in ("result", "parameters")
+        if (error > limit and limit < _HOPELESS) or (has_broken and number not in self._tipped):
             is_doubtful = is_choice and error < 8 / math.sqrt(value.fingerprint.size or 1)
             self._found.append(Divergence(value, recorded, error, limit, self._blamed(value), is_doubtful))
         else:
@@ -122,6 +126,15 @@ class Comparison:
             self._backward = max(self._backward, min(error, 1) / gain)
         elif value.role == "result" and value.fingerprint.eps:
             self._forward = max(self._forward, min(error, 1) / gain)
+
+    def _judge_absence(self, value: Value) -> None:
+        """A choice that tipped may leave a part of the model unused."""
+        recorded = self._recorded.get(value.key)
+        if recorded and recorded.norm:
+            if self._tipped:
+                self.counts["lost"] += 1
+            else:
+                self._found.append(Divergence(value, recorded, 1, 0, [value.expression]))
 
     def _level_of_inputs(self, value: Value) -> float:
         level = max((self._levels.get(each, 0) for each in value.inputs), default=0)

@@ -14,10 +14,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from ..process import is_capturing
 from .values import SUMS, Print
 
 __torch_code__ = True
 
+MOST_PARAMETERS, OF_A_PARAMETER = 64, 2**16
+"""How many of a layer's or an optimizer's parameters are followed, and how many elements of each."""
 _ROW = 1024
 _MASKED = 1e9
 """From here on a number is a mask's, and counts as infinite. It would hide the rest."""
@@ -25,6 +28,10 @@ _MASKED = 1e9
 
 def on_host(tensor: Any, most: int = 2**24) -> Any:
     """A flat array in float64. Of a large tensor it has evenly spaced elements."""
+    if is_capturing(tensor.device.type):
+        raise RuntimeError("captured in a graph")
+    if tensor.layout != torch.strided:
+        raise RuntimeError("a sparse tensor")
     tensor = tensor.detach()
     if tensor.numel() > most:
         tensor = tensor.reshape(-1)[:: tensor.numel() // most | 1]
@@ -34,6 +41,11 @@ def on_host(tensor: Any, most: int = 2**24) -> Any:
     elif tensor.is_floating_point() and tensor.element_size() < 4:
         tensor = tensor.float()
     return np.array(tensor.numpy(), np.float64).ravel()
+
+
+def eps_of(tensor: Any) -> float:
+    """0 for integers and booleans."""
+    return float(torch.finfo(tensor.dtype).eps) if tensor.is_floating_point() or tensor.is_complex() else 0.0
 
 
 def fingerprint(arrays: Iterable[Any], shape: list[int], eps: float) -> Print:

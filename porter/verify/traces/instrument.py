@@ -11,6 +11,10 @@ from typing import Any, NamedTuple
 SEE = "__porter_see__"
 
 _RESULTS = (ast.Call, ast.BinOp, ast.UnaryOp, ast.Compare, ast.Subscript)
+_COMPILERS = ("jit", "njit", "jitclass", "vectorize", "guvectorize", "cfunc", "stencil")
+"""Decorators such as Numba's, which compile bytecode and know no `see`."""
+_UNSEEN = -1
+"""Stands for an operand that is not shown, so that anything may have gone into it."""
 _NEVER_EVALUATED = ("annotation", "returns", "pattern", "type_params")
 
 
@@ -50,6 +54,8 @@ class _Instrumenter(ast.NodeTransformer):
         if isinstance(node, ast.Assert):
             # pytest explains these by their parts.
             return node
+        if any(_name(getattr(each, "func", each)) in _COMPILERS for each in getattr(node, "decorator_list", ())):
+            return node
         if isinstance(node, _RESULTS):
             return self._operand(node, [])
         if isinstance(node, ast.AugAssign | ast.Assign):
@@ -68,6 +74,8 @@ class _Instrumenter(ast.NodeTransformer):
         before, after = (ast.copy_location(ast.Name(base.id, ast.Load()), node) for _ in range(2))
         first = self._shown(before, "operand", base.id, [], operands)
         node.value = self._operand(node.value, operands)
+        if isinstance(target, ast.Subscript) and any(isinstance(each, ast.Name) for each in ast.walk(target.slice)):
+            operands.append(_UNSEEN)
         name = type(node.op).__name__ if isinstance(node, ast.AugAssign) else "Assign"
         last = self._shown(after, "write", name, operands, [])
         return [ast.copy_location(ast.Expr(first), node), node, ast.copy_location(ast.Expr(last), node)]

@@ -1,16 +1,13 @@
-"""Fingerprints the values that instrumented modules show, their gradients, and the optimizer's updates."""
+"""Fingerprints the values that instrumented modules show, and their gradients."""
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 import warnings
 import weakref
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import is_dataclass
-from functools import partial
 from itertools import count, islice
 from typing import Any, NamedTuple
 
@@ -19,26 +16,24 @@ import torch
 from ..precision import TF32, Switches
 from ..process import Process
 from ..work import Weight
-from .fingerprints import fingerprint, on_host
+from .callees import FRAMEWORKS, filling, home, may_not_fill
+from .fingerprints import MOST_PARAMETERS, OF_A_PARAMETER, eps_of, fingerprint, on_host
 from .instrument import Expression
+from .ledger import Ledger
 from .sources import Sources
-from .values import Print, Value
+from .updates import FIRST_STEPS, Updates, parameters_of
+from .values import Print
 
 __torch_code__ = True
 
 _MOST_OCCURRENCES = 64
 _MOST_PARTS = 16
-_MOST_PARAMETERS = 64
-_OF_A_PARAMETER = 2**16
-_FIRST_STEPS = 3
-_FRAMEWORKS = ("torch", "paddle", "porter_runtime")
-_NOT_FILLED = ("empty", "empty_like", "empty_strided", "new_empty", "new", "Tensor", "FloatTensor", "LongTensor")
 _PLAIN = (type(None), bool, int, str, slice, type, type(sys), type(...))
 
 
-def is_recorded(step: int) -> bool:
+def _is_recorded(step: int) -> bool:
     """The first steps, where drift is least, and then 16, 128, 1024 and so on."""
-    return step < _FIRST_STEPS or (step >= 16 and step.bit_count() == 1 and step.bit_length() % 3 == 2)
+    return step < FIRST_STEPS or (step >= 16 and step.bit_count() == 1 and step.bit_length() % 3 == 2)
 
 
 class _Shown(NamedTuple):
@@ -69,12 +64,12 @@ class Recorder:
         self._met: set[int] = set()
         self._shown: dict[int, _Shown] = {}
         self._known: dict[int, _Known] = {}
-        self._occurrences: Counter[object] = Counter()
-        self._before: list[tuple[Any, Any]] = []
-        self._restart()
-        process.before_step.append(self._stepping)
-        process.after_step.append(self._stepped)
-        process.at_fork.append(self._restart)
+        self._ledger = Ledger(process.journal, sources.expressions)
+        self._occurrences = self._ledger.occurrences
+        updates = Updates(process, self._ledger)
+        process.before_step.append(updates.stepping)
+        process.after_step += [updates.stepped, self._stepped]
+        process.at_fork += [self._ledger.restart, self._known.clear, self._shown.clear]
         skipped, slowly = self._skipped, self._see
 
         def see(number: int, value: Any) -> Any:
@@ -82,29 +77,24 @@ class Recorder:
 
         self.see = see
 
-    def _restart(self) -> None:
-        self._numbers, self._told, self._step = count(), set[int](), 0
-        self._known.clear()
-        self._shown.clear()
-
     def _see(self, number: int, value: Any) -> Any:
         expression = self._sources.expressions[number]
-        if _fills(expression):
-            value = partial(_filled, value)
+        if may_not_fill(expression):
+            value = filling(value, self._process.plan["plumbing"])
         if not self._is_listening():
             return value
         self._occurrences[number] += 1
         self._met.add(number)
         is_last = self._occurrences[number] >= _MOST_OCCURRENCES
-        if (is_last or not is_recorded(self._step)) and not _fills(expression):
+        if (is_last or not _is_recorded(self._ledger.step)) and not may_not_fill(expression):
             self._skipped.add(number)
         if self._occurrences[number] <= _MOST_OCCURRENCES:
             try:
                 self._shown[number] = self._record(number, expression, value)
             except Exception as error:
-                self._process.journal.write_once("unchecked", name=f"`{expression.name}`", reason=_reason(error))
+                self._ledger.unchecked(f"`{expression.name}`", error)
             if is_last:
-                self._process.journal.write_once("capped", expression=number, step=self._step)
+                self._process.journal.write_once("capped", expression=number, step=self._ledger.step)
         return value
 
     def _is_listening(self) -> bool:
@@ -127,7 +117,7 @@ class Recorder:
         if isinstance(value, torch.nn.Module):
             return _Shown([], owner=value)
         if isinstance(value, torch.optim.Optimizer) and expression.kind == "call":
-            self._write_set(number, "parameters", _parameters_of(value))
+            self._write_set(number, "parameters", parameters_of(value))
         tensors = list(islice(_tensors(value), _MOST_PARTS + 1))
         if not tensors:
             return _Shown([], "" if isinstance(value, (torch.dtype, torch.device, torch.Size)) else "number")
@@ -148,10 +138,10 @@ class Recorder:
         """What may lie within a call. A layer whose source is not traced has its parameters added to `inputs`."""
         callee = operands[0].owner
         if layer is None or getattr(getattr(layer.forward, "__code__", None), "co_filename", "") in self._sources.paths:
-            is_method = len(operands) > 1 and len(operands[1].values) == 1 and not _home(callee)
-            return {} if layer is None and (is_method or _home(callee) in _FRAMEWORKS) else {"hides": "all", "depth": 4}
+            is_method = len(operands) > 1 and len(operands[1].values) == 1 and not home(callee)
+            return {} if layer is None and (is_method or home(callee) in FRAMEWORKS) else {"hides": "all", "depth": 4}
         named = [(name, each) for name, each in layer.named_parameters() if each.is_floating_point()]
-        chosen = named[:: len(named) // _MOST_PARAMETERS + 1]
+        chosen = named[:: len(named) // MOST_PARAMETERS + 1]
         written = self._write_set(number, "parameters", [each for _, each in named])
         inputs += written + self._write_set(number, "buffers", [b for b in layer.buffers() if b.is_floating_point()])
         for name, parameter in chosen:
@@ -159,18 +149,22 @@ class Recorder:
             # Its gradient is this call's to answer for, and not that of a line that only filled it.
             if parameter.requires_grad and (known is None or known.fingerprint is not None):
                 self._follow(
-                    parameter, None, -1, None, self._hook(number, self._key(number, name), parameter, written[0], name)
+                    parameter,
+                    None,
+                    -1,
+                    None,
+                    self._hook(number, self._ledger.key(number, name), parameter, written[0], name),
                 )
-        is_single = _home(type(layer)) in _FRAMEWORKS and not any(True for _ in layer.children()) and len(named) <= 2
+        is_single = home(type(layer)) in FRAMEWORKS and not any(True for _ in layer.children()) and len(named) <= 2
         return {"name": type(layer).__name__, "depth": 0 if is_single else max(len(named) // 2, 4)}
 
     def _write_set(self, number: int, part: str, tensors: list[Any]) -> list[int]:
         """One value for them all, if there are any."""
         if not tensors:
             return []
-        arrays = (on_host(each, _OF_A_PARAMETER) for each in tensors)
-        print_ = fingerprint(arrays, [len(tensors)], max(map(_eps, tensors)))
-        return [self._write(number, self._key(number, part), "parameters", print_, [], name=part)]
+        arrays = (on_host(each, OF_A_PARAMETER) for each in tensors)
+        print_ = fingerprint(arrays, [len(tensors)], max(map(eps_of, tensors)))
+        return [self._ledger.write(number, self._ledger.key(number, part), "parameters", print_, [], name=part)]
 
     def _known_as(self, tensor: Any) -> _Known | None:
         known = self._known.get(id(tensor))
@@ -206,19 +200,17 @@ class Recorder:
         if known and known.fingerprint and version is not None and known.version == version:
             print_ = known.fingerprint
         else:
-            if self._process.is_capturing(tensor.device.type):
-                raise RuntimeError("captured in a graph")
-            eps = _eps(tensor)
+            eps = eps_of(tensor)
             print_ = fingerprint([on_host(tensor)], list(tensor.shape), eps and max(eps, rounding))
-        key = self._key(number, part)
+        key = self._ledger.key(number, part)
         if known and known.fingerprint and known.fingerprint._replace(eps=0) == print_._replace(eps=0):
             if at.kind != "operand":
-                self._write(number, key, "result", known.fingerprint, [known.number], is_passed_on=True)
+                self._ledger.write(number, key, "result", known.fingerprint, [known.number], is_passed_on=True)
             return known.number
         if at.kind == "operand":
-            value = self._write(number, key, "operand", print_, [])
+            value = self._ledger.write(number, key, "operand", print_, [])
         else:
-            value = self._write(number, key, "result", print_, inputs, **made)
+            value = self._ledger.write(number, key, "result", print_, inputs, **made)
             self._count(number, at, tensor, is_computed=bool(inputs) and at.name not in ("to", "Subscript"))
         hook = self._hook(number, key, tensor, value) if tensor.requires_grad else None
         self._follow(tensor, version, value, print_, hook)
@@ -238,64 +230,25 @@ class Recorder:
         def take(gradient: Any) -> None:
             if gradient is not None and (index := next(passes)) < 4:
                 try:
-                    print_ = fingerprint([on_host(gradient)], list(gradient.shape), _eps(gradient))
+                    print_ = fingerprint([on_host(gradient)], list(gradient.shape), eps_of(gradient))
                 except Exception as error:
-                    self._process.journal.write_once("unchecked", name="a gradient", reason=_reason(error))
+                    self._ledger.unchecked("a gradient", error)
                 else:
-                    self._write(
+                    self._ledger.write(
                         number, f"{key} gradient {index}", "gradient", print_, [value], name=name, is_leaf=is_leaf
                     )
 
         return tensor.register_hook(take)
 
-    def _key(self, number: int, part: str) -> str:
-        return f"{self._sources.expressions[number].key} {self._step} {self._occurrences[number]} {part}"
-
-    def _write(self, expression: int, key: str, role: str, print_: Print, inputs: list[int], **more: Any) -> int:
-        journal = self._process.journal
-        if expression not in self._told:
-            self._told.add(expression)
-            journal.write("expression", number=expression, **self._sources.expressions[expression]._asdict())
-        value = Value(next(self._numbers), key, expression, role, print_, inputs, self._step, **more)
-        journal.write("value", fields=value)
-        return value.number
-
-    def _stepping(self, optimizer: Any) -> None:
-        if self._step < _FIRST_STEPS:
-            every = _parameters_of(optimizer)
-            chosen = every[:: len(every) // _MOST_PARAMETERS + 1]
-            try:
-                self._before = [(each, on_host(each, _OF_A_PARAMETER)) for each in chosen]
-            except Exception as error:
-                self._process.journal.write_once("unchecked", name="the optimizer", reason=_reason(error))
-
-    def _stepped(self, optimizer: Any) -> None:
-        if self._before:
-            self._record_updates(type(optimizer).__name__)
-        if self._process.steps != self._step:
+    def _stepped(self, _: Any) -> None:
+        if self._process.steps != self._ledger.step:
             for known in self._known.values():
                 _unhook(known)
             for table in (self._known, self._occurrences, self._skipped):
                 table.clear()
-            self._step = self._process.steps
-            if not is_recorded(self._step):
-                self._skipped |= {n for n in self._met if not _fills(self._sources.expressions[n])}
-
-    def _record_updates(self, name: str) -> None:
-        place, number = self._process.places.here(), len(self._sources.expressions)
-        self._occurrences["step"] += 1
-        where = f"{os.path.basename(place['path'])} {name} {self._occurrences['step']}"
-        self._sources.expressions.append(Expression(where, place["path"], place["span"], "step", name, []))
-        for index, (parameter, before) in enumerate(self._before):
-            if parameter.grad is not None and parameter.grad.layout == torch.strided:
-                key, shape, eps = self._key(number, str(index)), list(parameter.shape), _eps(parameter)
-                gradient = fingerprint([on_host(parameter.grad, _OF_A_PARAMETER)], shape, eps)
-                given = self._write(number, f"{key} gradient", "context", gradient, [])
-                update = fingerprint([on_host(parameter, _OF_A_PARAMETER) - before], shape, eps)
-                # A small change to a large number is mostly rounding.
-                coarse = eps * max(1, float(before @ before) ** 0.5 / (update.norm or 1))
-                self._write(number, key, "update", update._replace(eps=coarse), [given], name=f"{where} {index}")
-        self._before = []
+            self._ledger.step = self._process.steps
+            if not _is_recorded(self._ledger.step):
+                self._skipped |= {n for n in self._met if not may_not_fill(self._sources.expressions[n])}
 
 
 def _unhook(known: _Known) -> None:
@@ -304,24 +257,6 @@ def _unhook(known: _Known) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             known.hook.remove()
-
-
-def _parameters_of(optimizer: Any) -> list[Any]:
-    return [each for group in optimizer.param_groups for each in group["params"]]
-
-
-def _fills(expression: Expression) -> bool:
-    return expression.kind == "callee" and expression.name in _NOT_FILLED
-
-
-def _filled(make: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Memory that was never written differs between any two runs, so it is zeroed."""
-    made = make(*args, **kwargs)
-    is_sized = all(isinstance(each, int | torch.Size) for each in args)
-    if isinstance(made, torch.Tensor) and ("empty" in getattr(make, "__name__", "") or is_sized):
-        with torch.no_grad():
-            made.zero_()
-    return made
 
 
 def _tensors(value: Any, part: str = "", depth: int = 3) -> Iterator[tuple[str, Any]]:
@@ -337,24 +272,10 @@ def _tensors(value: Any, part: str = "", depth: int = 3) -> Iterator[tuple[str, 
                 yield from _tensors(item, f"{part}[{label!r}]", depth - 1)
 
 
-def _home(callee: Any) -> str:
-    """The package that defines a function or class. None does for a method of a tensor."""
-    callee = callee.args[0] if isinstance(callee, partial) and callee.func is _filled else callee
-    return str(getattr(callee, "__module__", None) or "").partition(".")[0]
-
-
 def _is_backward(frame: Any) -> bool:
-    return frame.f_code.co_name in ("backward", "grad") and frame.f_globals["__name__"].startswith(_FRAMEWORKS)
+    return frame.f_code.co_name in ("backward", "grad") and frame.f_globals["__name__"].startswith(FRAMEWORKS)
 
 
 def _version(tensor: Any) -> object:
     """Changes with each write. None where that cannot be told."""
     return tensor._version if type(tensor).__module__.startswith("torch") and not tensor.is_inference() else None
-
-
-def _eps(tensor: Any) -> float:
-    return float(torch.finfo(tensor.dtype).eps) if tensor.is_floating_point() or tensor.is_complex() else 0.0
-
-
-def _reason(error: Exception) -> str:
-    return str(error).strip().partition("\n")[0][:100] or type(error).__name__

@@ -49,7 +49,10 @@ def made_from(journals: list[Events], steps: int | None, packages: list[str]) ->
     sources = defaultdict(set)
     for source in (source for events in journals for source in events["source"]):
         sources[source["module"]].add(source["digest"])
-    processes = {name: {value.key: value.fingerprint for value in values} for name, _, values in traced(journals)}
+    processes = {
+        name: {value.key: value.fingerprint for value in values if value.role != "absent"}
+        for name, _, values in traced(journals)
+    }
     return Recording(steps, packages, {module: sorted(digests) for module, digests in sources.items()}, processes)
 
 

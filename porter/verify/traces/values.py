@@ -45,7 +45,8 @@ class Value(NamedTuple):
     """Its expression, step and occurrence there, and which part it is. The same on each backend."""
     expression: int
     role: str
-    """`result`, `operand`, `parameters`, `gradient`, `update`, or `context` for one that only explains another."""
+    """`result`, `operand`, `parameters`, `gradient`, `update`, `context` for one that only explains another, or
+    `absent` for the gradient of a parameter that has none, which is not recorded."""
     fingerprint: Print
     inputs: list[int]
     """The values that it was made from. For a gradient, the value that it is of."""

@@ -19,6 +19,9 @@ def divergence(seen: Observation) -> Iterator[Finding]:
         what = f"the gradient of `{name}` in {code}" if name else f"the gradient of an argument of {code}"
         if lines := seen["other_lines"]:
             remedy = f"that tensor is also used on line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}; {remedy}"
+    elif role == "absent":
+        what = f"a parameter of shape {seen['shapes'][0]}"
+        remedy = "something between it and the loss passes no gradient on this backend, so it is not trained"
     elif role == "update":
         what = "the optimizer's update"
     else:
@@ -26,7 +29,9 @@ def divergence(seen: Observation) -> Iterator[Finding]:
         if seen["is_source"]:
             remedy = "it is made outside the traced source: see that both runs have the same data, weights and flags"
     (shape, recorded), (nans, recorded_nans) = seen["shapes"], seen["nans"]
-    if shape != recorded and role == "parameters":
+    if role == "absent":
+        how = "has no gradient, and in the recording it has"
+    elif shape != recorded and role == "parameters":
         how = f"has {shape[0]:,} tensors, and the recording {recorded[0]:,}"
         remedy = "if the model is the same, tied weights came apart as it was moved; tie them after the move"
     elif shape != recorded:
