@@ -7,6 +7,7 @@ from typing import Any
 from .journal import Event, Events, state
 from .traces.drift import Comparison, Divergence
 from .traces.recording import Recording, traced
+from .traces.values import FIRST_STEPS
 from .work import Work
 
 
@@ -102,6 +103,7 @@ def _diverged(found: Divergence, at: dict[int, Event], process: str, rank: int |
         "error": found.error,
         "allowed": found.limit,
         "is_source": not value.inputs,
+        "is_late": value.step >= FIRST_STEPS,
         "shapes": [value.fingerprint.shape, found.recorded.shape],
         "nans": [value.fingerprint.nans, found.recorded.nans],
         "other_lines": sorted(

@@ -48,7 +48,8 @@ def test_what_was_asked_for_and_is_off(verify):
     assert "aten.view" not in done.seen["sent_to_cpu"]
 
 
-def test_a_copied_optimizer_is_stopped_and_unselected_findings_are_mentioned(verify):
+def test_a_copied_optimizer_is_stopped_and_unselected_findings_are_mentioned(verify, tmp_path):
+    write(tmp_path, {"pyproject.toml": '[tool.porter]\nselect = ["idle-gpu"]\n'})
     program = """
         import copy, torch, faults
         optimizer = copy.deepcopy(torch.optim.SGD([torch.ones(3, 3, device="cuda").triu()]))
@@ -57,7 +58,7 @@ def test_a_copied_optimizer_is_stopped_and_unselected_findings_are_mentioned(ver
             print("step", step)
             optimizer.step()
     """
-    done = verify("--steps", 2, "--select", "idle-gpu", "main.py", program=program)
+    done = verify("--steps", 2, "main.py", program=program)
     assert (done.seen["steps"], done.said.count("step ")) == (2, 2)
     assert "there are findings of wrong-operator, which `select` leaves out" in done.said
 

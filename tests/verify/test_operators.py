@@ -102,10 +102,12 @@ def test_each_way_to_reach_an_operator(verify, tmp_path):
         torch.compile(lambda y: y.sinh(), backend="eager")(x)
         x.atan()  # porter: ignore[wrong-operator]
         x.t().contiguous().cos()
+        traced = torch.jit.trace(lambda y: y.view(y.size(0), -1).sin() * 2 / y.size(1), x)
+        assert traced(x[:3]).shape == (3, 8) and "Constant" in str(traced.graph)
     """
     done = verify("main.py", program=program)
     expected = {"aten.exp": 8, "aten.triu": 9, "aten.cumsum": 10, "aten.erf": 13, "aten.sinh": 14}
-    assert dict(named(done.found)) == expected
+    assert (done.status, dict(named(done.found))) == (1, expected)
     assert any("through library, line 2" in each["message"] for each in done.found)
 
 

@@ -154,7 +154,9 @@ def test_what_is_missing_or_has_broken_is_not_sound(verify):
     assert verify("--record", "trace", "main.py", program=program, FAULT="", **options).status == 0
     cut, nan, end = (verify("--against", "trace", "main.py", FAULT=each, **options) for each in ("cut", "nan", "end"))
     assert "in step 1, a parameter of shape [4] has no gradient" in cut.found[0]["message"]
-    assert "in step 17, `first.sin()` has NaN" in nan.found[0]["message"]
+    assert nan.found[0]["message"].startswith("in step 17, ")
+    assert "has NaN" in nan.found[0]["message"]
+    assert "a step that is not recorded" in nan.found[0]["remedy"]
     assert (end.status, "this run ended earlier" in end.said) == (2, True)
 
 

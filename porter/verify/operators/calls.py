@@ -12,6 +12,8 @@ from .kinds import Operator
 Results = dict[str, Any]
 """Tensors by their labels: `0` for the first that is returned, `self[2]` for the third of a list that is written."""
 
+NUMBERS = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
+"""The dtype that holds each kind of Python's numbers."""
 _MOST_ELEMENTS = 2**27
 _SOME_ELEMENTS = 2**22
 
@@ -37,8 +39,7 @@ class Call(NamedTuple):
     def results(self, returned: Any) -> Results:
         """What a call that has been made returned and wrote."""
         parts = returned if isinstance(returned, tuple) else (returned,)
-        numbers = (bool, int, float, complex)
-        values = [(str(index), _boxed(part) if isinstance(part, numbers) else part) for index, part in enumerate(parts)]
+        values = [(str(index), boxed(part) if type(part) in NUMBERS else part) for index, part in enumerate(parts)]
         values += [(name, self.arguments.get(name)) for name in self.operator.written]
         return {label: tensor for name, value in values for label, tensor in labelled(name, value)}
 
@@ -109,6 +110,6 @@ def is_inexact(dtype: Any) -> bool:
     return bool(dtype.is_floating_point or dtype.is_complex)
 
 
-def _boxed(number: Any) -> Any:
-    kinds = {bool: torch.bool, int: torch.int64, float: torch.float64, complex: torch.complex128}
-    return torch.tensor(number, dtype=kinds[type(number)])
+def boxed(number: Any) -> Any:
+    """A number as a tensor on the host."""
+    return torch.tensor(number, dtype=NUMBERS[type(number)], device="cpu")

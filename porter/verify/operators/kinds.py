@@ -42,6 +42,13 @@ class Operator:
             index for index, each in enumerate(self.schema.arguments) if re.search("number|Tensor", str(each.type))
         )
         """The arguments in which a number is a value, such as a learning rate, and picks no other path in a kernel."""
+        is_lenient = self.namespace == "aten" and torch._C._should_allow_numbers_as_tensors(self.base)
+        self.strict = [
+            index
+            for index, each in enumerate(self.schema.arguments)
+            if str(each.type) == "Tensor" and not (each.kwarg_only or is_lenient)
+        ]
+        """The arguments that cannot be given a number for a tensor."""
 
     @property
     def weight(self) -> Weight:

@@ -13,7 +13,7 @@ from ..patching import around
 from ..places import Place
 from ..process import Process
 from .amp import MixedPrecision
-from .calls import Call, labelled
+from .calls import NUMBERS, Call, boxed, labelled
 from .checking import Checker
 from .kinds import Operator
 
@@ -21,6 +21,7 @@ _TENSORS = (torch.Tensor, torch.nn.Parameter)
 _CPU = torch.device("cpu")
 _MOST_KEPT = 100_000
 _current_node = torch._C._current_autograd_node
+_is_jit_tracing = torch._C._is_tracing
 _next_node_number = torch.autograd._get_sequence_nr
 
 
@@ -91,6 +92,13 @@ class Watch(TorchDispatchMode):
         if types and any(map(is_traceable_wrapper_subclass_type, types)):
             # Such as a DTensor, whose operators on plain tensors then come by.
             return NotImplemented
+        for index in operator.strict:
+            # torch hands a mode the number in place of a tensor that TorchScript made of one.
+            if type(args[index]) in NUMBERS:
+                args = (*args[:index], boxed(args[index]), *args[index + 1 :])
+        if _is_jit_tracing():
+            # What is asked of a tensor now would go into the graph.
+            return operator.call(*args, **kwargs)
         node = _current_node()
         frame = self._process.places.caller(sys._getframe(1) if sys._getframe().f_back else None, node and self._engine)
         origin = self._origin(node) if node and not frame else None
@@ -128,7 +136,7 @@ class Watch(TorchDispatchMode):
             site = Site(frame and frame.f_code, process.places.of(caller))
         tensors = [tensor for _, tensor in labelled("", [*args, *kwargs.values()])]
         devices = [*(tensor.device for tensor in tensors), kwargs.get("device") or _CPU]
-        is_real = not any(device.type == "meta" for device in devices) and not _is_tracing()
+        is_real = not any(device.type == "meta" for device in devices) and not _is_fake()
         if not is_real:
             return site
         self._sites[key] = site
@@ -145,7 +153,7 @@ class Watch(TorchDispatchMode):
         return site
 
     def _checked(self, site: Site, operator: Operator, args: Any, kwargs: Any) -> Any:
-        if _is_tracing():
+        if _is_fake():
             return operator.call(*args, **kwargs)
         call = Call(operator, {**dict(zip(operator.parameters, args, strict=False)), **kwargs})
         site.tries += 1
@@ -224,7 +232,7 @@ def _add_signature(key: list[Any], operator: Operator, args: Any, kwargs: dict[s
         key += [value for value in kwargs.values() if type(value) in (bool, str, torch.dtype, torch.device)]
 
 
-def _is_tracing() -> bool:
+def _is_fake() -> bool:
     """Whether the tensors are make-believe, as when shapes are worked out."""
     return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
 

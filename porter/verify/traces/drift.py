@@ -13,7 +13,7 @@ from statistics import median_low
 from typing import NamedTuple
 
 from ..journal import Event
-from .values import Print, Value
+from .values import FIRST_STEPS, Print, Value
 
 _FLOOR = 1e-6
 _COARSE = 1e-4
@@ -70,7 +70,7 @@ class Comparison:
             if batch and value.expression != batch[0].expression:
                 self._judge_step(batch)
                 batch = []
-            self._has_gap |= value.step > step + 1 or (step > 2 and value.step > step)
+            self._has_gap |= value.step > step + 1 or (step >= FIRST_STEPS and value.step > step)
             step = value.step
             if value.role == "update":
                 batch.append(value)

@@ -21,8 +21,8 @@ from .fingerprints import MOST_PARAMETERS, OF_A_PARAMETER, eps_of, fingerprint, 
 from .instrument import Expression
 from .ledger import Ledger
 from .sources import Sources
-from .updates import FIRST_STEPS, Updates, parameters_of
-from .values import Print
+from .updates import Updates, parameters_of
+from .values import FIRST_STEPS, Print
 
 __torch_code__ = True
 

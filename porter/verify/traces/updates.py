@@ -9,10 +9,9 @@ from ..process import Process
 from .fingerprints import MOST_PARAMETERS, OF_A_PARAMETER, eps_of, fingerprint, on_host
 from .instrument import Expression
 from .ledger import Ledger
+from .values import FIRST_STEPS
 
 __torch_code__ = True
-
-FIRST_STEPS = 3
 
 
 def parameters_of(optimizer: Any) -> list[Any]:

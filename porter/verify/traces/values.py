@@ -6,6 +6,8 @@ import struct
 from typing import NamedTuple
 
 SUMS = 16
+FIRST_STEPS = 3
+"""Each of these is recorded, and after them only a few."""
 
 
 class Print(NamedTuple):

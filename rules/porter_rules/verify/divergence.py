@@ -38,6 +38,8 @@ def divergence(seen: Observation) -> Iterator[Finding]:
         how = f"has the shape {shape}, and the recording {recorded}"
     elif bool(nans) != bool(recorded_nans):
         how = "has NaN, and the recording has none" if nans else "has no NaN, and the recording has"
+        if seen["is_late"]:
+            remedy = "it may come from a step that is not recorded; `porter verify --checks all` names a bad operator"
     else:
         explained = f", and drift explains {share(seen['allowed'])}" * bool(seen["allowed"])
         how = f"is about {share(seen['error'])} from the recording{explained}"
