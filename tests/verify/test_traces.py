@@ -92,13 +92,18 @@ def test_weights_that_came_apart_are_named_and_no_code_of_the_programs_is_called
 
 def test_tracing_leaves_the_program_whole_and_raises_no_false_alarm(verify):
     program = """
-        import os, pickle, torch
+        import os, pickle, torch, weakref
 
         class Store:
             def empty(self):
                 return torch.ones(2)
         drained = Store().empty()
         assert drained.all()
+
+        teacher = torch.nn.Linear(2, 2)
+        held = weakref.ref(teacher)
+        del teacher
+        assert held() is None
 
         def njit(function):
             assert function.__code__.co_names == ("abs",)

@@ -41,8 +41,8 @@ class _Shown(NamedTuple):
 
     values: list[int]
     hides: str = ""
-    owner: Any = None
-    """A callee, or a layer whose method is called."""
+    owner: Callable[[], Any] = lambda: None
+    """Gives a callee, or a layer whose method is called. A layer that the program drops is not kept."""
 
 
 class _Known(NamedTuple):
@@ -111,11 +111,11 @@ class Recorder:
     def _record(self, number: int, expression: Expression, value: Any) -> _Shown:
         operands = [self._shown.pop(each, _Shown([], "all")) for each in expression.operands]
         if expression.kind == "callee":
-            return _Shown([], owner=value)
+            return _Shown([], owner=lambda: value)
         if isinstance(value, _PLAIN):
             return _Shown([])
         if isinstance(value, torch.nn.Module):
-            return _Shown([], owner=value)
+            return _Shown([], owner=weakref.ref(value))
         if isinstance(value, torch.optim.Optimizer) and expression.kind == "call":
             self._write_set(number, "parameters", parameters_of(value))
         tensors = list(islice(_tensors(value), _MOST_PARTS + 1))
@@ -125,7 +125,8 @@ class Recorder:
         made: dict[str, Any] = {"hides": min((each.hides for each in operands if each.hides), default="")}
         layer = None
         if expression.kind == "call":
-            layer = next((each.owner for each in operands[:2] if isinstance(each.owner, torch.nn.Module)), None)
+            owners = (each.owner() for each in operands[:2])
+            layer = next((each for each in owners if isinstance(each, torch.nn.Module)), None)
             made |= self._called(number, operands, layer, inputs)
         rounding = 0.0 if expression.kind == "operand" else self._rounding(expression, layer, made, tensors[0][1])
         values = [
@@ -136,7 +137,7 @@ class Recorder:
 
     def _called(self, number: int, operands: list[_Shown], layer: Any, inputs: list[int]) -> dict[str, Any]:
         """What may lie within a call. A layer whose source is not traced has its parameters added to `inputs`."""
-        callee = operands[0].owner
+        callee = operands[0].owner()
         if layer is None or getattr(getattr(layer.forward, "__code__", None), "co_filename", "") in self._sources.paths:
             is_method = len(operands) > 1 and len(operands[1].values) == 1 and not home(callee)
             return {} if layer is None and (is_method or home(callee) in FRAMEWORKS) else {"hides": "all", "depth": 4}
