@@ -6,17 +6,15 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from ..core.errors import FileError, UsageError, unknown
-from ..core.files.paths import is_inside, nearest, shown
+from ..core.files.paths import ROOT_MARKERS, is_inside, nearest, shown
 from ..core.files.write import replace_file
 from ..core.profile import profile
 from ..engine import registry
-from ..engine.passes import Mode
 from ..output.report import html, markdown
 from ..output.report.data import KINDS, Report, Trial, tally
 from ..run.plan import Plan
-from ..run.run import Run
 from ..run.settings import SettingsFinder
-from ..run.work import Worker
+from ..run.trials import dry_runs
 from . import CLEAN, TROUBLE
 from .arguments import overrides
 from .port import chosen
@@ -39,12 +37,9 @@ def report(arguments: Namespace) -> int:
     targets = list(dict.fromkeys(arguments.targets or profile().targets))
     status = output_for(sys.stderr)
     base = _base(paths)
-    trials = {}
     with status.progress(len(jobs) * len(targets)) as tick:
-        for target in targets:
-            run = Run(Worker(Mode.PREVIEW, cached=not arguments.no_cache), processes=arguments.jobs, base=base)
-            run.go([job._replace(options=job.options._replace(target=target)) for job in jobs], tick)
-            trials[target] = Trial(target, jobs, run)
+        runs = dry_runs(jobs, targets, not arguments.no_cache, arguments.jobs, base, tick)
+    trials = {target: Trial(target, jobs, run) for target, run in runs.items()}
 
     errors = sorted({*plan.errors, *(error for trial in trials.values() for error in trial.run.errors)})
     warnings = sorted({*plan.warnings, *(warning for trial in trials.values() for warning in trial.run.warnings)})
@@ -54,7 +49,7 @@ def report(arguments: Namespace) -> int:
         list(trials.values()),
         trials.get(jobs[0].options.target if jobs else "") or trials[targets[0]],
         registry.rules_of_all(job.options for job in jobs),
-        [(shown(path, base), cause) for path, cause in errors],
+        plan.errors,
         arguments.since,
     )
     content = render(found).encode(errors="replace")
@@ -73,7 +68,7 @@ def _base(paths: Sequence[str]) -> str:
     """A report gets passed around, so its paths do not spell out where the project lies on this machine."""
     real = [os.path.realpath(path) for path in paths]
     common = os.path.commonpath([path if os.path.isdir(path) else os.path.dirname(path) for path in real])
-    return os.getcwd() if is_inside(common, os.getcwd()) else nearest(common, ".git", "pyproject.toml") or common
+    return os.getcwd() if is_inside(common, os.getcwd()) else nearest(common, *ROOT_MARKERS) or common
 
 
 def _renderer(output: str | None) -> Callable[[Report], str]:

@@ -13,13 +13,14 @@ from ..core.options import Options
 from ..core.project import Project
 from ..core.source import SourceFile
 from ..core.splice import Splice, compatible, in_order
-from ..languages.readers import file_class, open_document
+from ..languages.readers import open_document
 from . import registry
 from .find import RuleError, find, position
 from .groups import Scope
-from .history import IN_MAGIC, History, is_wanted, replacements
+from .history import IN_MAGIC, History, is_wanted, replacements, with_first_fixes
+from .sharing import release, view
 from .suppressions import Suppressions, skips_whole_file
-from .triggers import prefilter_for
+from .triggers import triggered
 
 MAX_PASSES = 50
 
@@ -28,7 +29,7 @@ class Mode(Enum):
     """What a run does with fixes."""
 
     CHECK = "check"
-    """Make none."""
+    """Make none. A run makes them in memory all the same, to tell which are automatic and what they bring out."""
     PREVIEW = "preview"
     """Make them, and place what remains in the file as it was."""
     APPLY = "apply"
@@ -68,9 +69,8 @@ def port(
     document = open_document(raw, path, language)
     if skips_whole_file(document.data):
         return Ported()
-    original = file_class(language)(document.data, path, language, options, project)
-    # A check speaks of what `porter apply` does to the whole project.
-    history = History(document, options, accept, Scope() if scope is None or mode is Mode.CHECK else scope)
+    original = view(document.data, path, language, options, project)
+    history = History(document, options, accept, scope or Scope())
     while True:
         try:
             file, findings = _settle(original, document, history, mode, prefilter)
@@ -85,8 +85,11 @@ def port(
 
     content = document.encode(history.passes) if file.data != document.data else None
     shown = document if content is None or mode is not Mode.APPLY else open_document(content, path, language)
+    fixed = sorted(history.fixed, key=position)
     if shown.data != file.data:
         remaining = [history.place(finding) for finding in findings]
+        if options.keep_edits and shown.is_text and mode is Mode.PREVIEW:
+            fixed, remaining = (with_first_fixes(each, history.first, original, shown) for each in (fixed, remaining))
     else:
         if options.keep_edits and shown.is_text:
             findings = [f._replace(replacements=replacements(f, file, shown)) if f.edits else f for f in findings]
@@ -94,16 +97,24 @@ def port(
     if not document.is_text:
         remaining += _in_guests(document, shown, file)
         remaining.sort(key=lambda finding: (finding.cell, finding.line, finding.column))
-    original.close()
-    file.close()
+    release(original)
+    release(file)
     needs_runtime = content is not None and options.runtime_module.encode() in content
-    return Ported(content, tuple(sorted(history.fixed, key=position)), tuple(remaining), needs_runtime)
+    return Ported(content, tuple(fixed), tuple(remaining), needs_runtime)
 
 
 def port_embedded(file: SourceFile, text: bytes, suffix: str, target: str) -> Ported:
     """What becomes of source that `file` holds in a string, as if it were a file with that suffix beside it."""
     path, options = file.path + suffix, file.options._replace(target=target, select=())
-    return port(text, path, language_of(path) or "", options, file.project, Mode.PREVIEW)
+    return _port_inside(file, text, path, options, Mode.PREVIEW)
+
+
+def _port_inside(file: SourceFile, data: bytes, path: str, options: Options, mode: Mode) -> Ported:
+    project = file.project.memo((_port_inside, options.target), file.project.apart)
+    try:
+        return port(data, path, language_of(path) or "", options, project, mode)
+    finally:
+        file.project.asked |= project.asked
 
 
 def is_due(finding: Finding, options: Options) -> bool:
@@ -119,10 +130,12 @@ def _settle(
     rules = registry.enabled(options, file.language)
     if history.dropped:
         rules = tuple(rule for rule in rules if rule.name not in history.dropped)
-    while live := prefilter_for(rules)(file.data) if prefilter else rules:
+    while live := triggered(rules, file) if prefilter else rules:
         if file is original:
             document.check()
         findings = history.admitted(find(file, live, prefilter), file)
+        if file is original:
+            history.first = findings
         due = history.accepted([f for f in findings if is_due(f, options)], file) if mode is not Mode.CHECK else []
         if not due:
             return file, findings
@@ -140,8 +153,8 @@ def _settle(
 
 def _fixed(file: SourceFile, taken: list[Finding], original: SourceFile) -> tuple[Splice, SourceFile]:
     splice = Splice(file.data, in_order(taken, file.implied_edits(taken)))
-    fixed = type(file)(splice.data, file.path, file.language, file.options, file.project)
-    fixed.verify(original)
+    fixed = view(splice.data, file.path, file.language, file.options, file.project)
+    fixed.kept(_fixed, lambda: fixed.verify(original))
     return splice, fixed
 
 
@@ -162,9 +175,8 @@ def _in_guests(document: Document, shown: Document, file: SourceFile) -> Iterato
     suppressions = Suppressions(file)
     for guest, moved in zip(document.guests(), shown.guests(), strict=True):
         path = os.path.join(os.path.dirname(file.path), guest.filename)
-        language = language_of(path)
         try:
-            found = port(guest.data, path, language, options, file.project, Mode.CHECK).remaining if language else ()
+            found = _port_inside(file, guest.data, path, options, Mode.CHECK).remaining if language_of(path) else ()
         except FileError as error:
             raise FileError(f"cell {guest.cell}: {error}") from error
         for finding in found:

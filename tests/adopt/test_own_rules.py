@@ -90,7 +90,7 @@ RENAMED = [
     ("from acme import cuda\ncuda.count()", "from acme import device as cuda\ncuda.count()"),
     ("import acme.kinds\nacme.cuda.Old()", "import acme.kinds\nacme.kinds.Card.New()"),
     ("import nvtool\nnvtool.init(nvtool)", "import anytool\nanytool.init(anytool)"),
-    ("import acme\nimport torch\ntorch.log_(x)", "import acme\nimport torch\nacme.log_(x)"),
+    ("import acme\nimport torch\ntorch.log_(x)", "import acme\nacme.log_(x)"),
     ("def f(acme): acme.cuda_free(nvtool)", "def f(acme): acme.cuda_free(nvtool)"),
     ("import other\nother.cuda_sync('nvtool')", "import other\nother.cuda_sync('nvtool')"),
     ("import nvtool\nanytool = 1", "import nvtool\nanytool = 1"),
@@ -120,3 +120,14 @@ def test_renames_follow_what_a_name_means(tmp_path):
 def test_a_rename_that_cannot_work_is_refused(tmp_path, row, cause):
     done = porter("check", cwd=write(tmp_path, {"pyproject.toml": f"[tool.porter.renames]\n{row}\n"}))
     assert done.returncode == 2 and cause in done.stderr
+
+
+def test_a_plugin_of_settings_below_the_given_folder_is_announced(toys):
+    write(toys, {"a.py": "toy_manual()\n"})
+    said = f"warning: {toys.name}/pyproject.toml: ran the code of its plugins (kinds.py)"
+    outer = write(
+        toys.parent / f"{toys.name}-outer", {f"{toys.name}/{name}": text for name, text in read(toys).items()}
+    )
+    assert said in porter("check", cwd=outer).stderr
+    for arguments in ([toys.name], ["--no-plugins"]):
+        assert "warning" not in porter("check", *arguments, cwd=outer).stderr

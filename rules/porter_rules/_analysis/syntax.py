@@ -9,6 +9,7 @@ from typing import Any
 
 from porter.rule import PythonFile
 
+_NAME_FIELDS: dict[type, str] = {ast.Name: "id", ast.Attribute: "attr", ast.alias: "name", ast.ImportFrom: "module"}
 EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
 
 
@@ -54,12 +55,10 @@ def words(identifier: str) -> tuple[str, ...]:
 
 def identifier(node: ast.AST) -> str:
     """The last name in a name, attribute, call or import; empty for anything else."""
-    match node:
-        case ast.Name(id=name) | ast.Attribute(attr=name) | ast.alias(name=name) | ast.ImportFrom(module=str(name)):
-            return name
-        case ast.Call(func=function):
-            return identifier(function)
-    return ""
+    while type(node) is ast.Call:
+        node = node.func
+    field = _NAME_FIELDS.get(type(node))
+    return (field and getattr(node, field)) or ""
 
 
 def class_around(file: PythonFile, node: ast.AST) -> ast.ClassDef | None:
@@ -180,3 +179,9 @@ def is_called_later(file: PythonFile, node: ast.expr) -> bool:
     if isinstance(parent, ast.Assign):
         return not isinstance(target := parent.targets[0], ast.Name) or len(file.bindings(target)) > 1
     return isinstance(parent, ast.ClassDef | ast.Dict | ast.IfExp | ast.BoolOp | ast.arguments | ast.Return)
+
+
+def statements_after(file: PythonFile, statement: ast.stmt) -> list[ast.stmt]:
+    """The rest of the block that holds a statement."""
+    blocks = (getattr(file.parent(statement), name, []) for name in ("body", "orelse", "finalbody"))
+    return next((block[block.index(statement) + 1 :] for block in blocks if statement in block), [])

@@ -15,7 +15,7 @@ from .._facts.vendors import ROCM, VENDORS, among
 from . import GENERATED_HEADER
 from ._declared import Role, declared
 from ._headers import Header
-from ._home import FORMAT, format_of, generated_includes, home, is_guarded, target_path
+from ._home import FORMAT, format_of, generated_includes, home, is_guarded, is_vendor, target_path
 from ._includes import SWITCHES, cuda_includes
 from ._shims import definitions
 from ._torch import DISPATCH_KEYS, PORTABLE_KEY, TORCH_NAMES, torch_name
@@ -77,12 +77,19 @@ def headers(project: Project, options: Options) -> Iterator[Generated]:
             content = _render(files, list(VENDORS if is_portable else BY_NAME[options.target].compilers)).encode()
             # A checkout on Windows may have turned the line endings.
             content = content.replace(b"\n", b"\r\n") if old and b"\r\n" in old else content
+            if old and not path.startswith(os.path.join(project.root, "")) and _covers(old, content):
+                continue
             yield Generated(path, content, f"`{GENERATED_HEADER}` is missing or does not match the CUDA names in use")
     beside = {os.path.join(os.path.dirname(path), GENERATED_HEADER) for path in covered}
     unused = [path for path in sorted(beside - users.keys()) if format_of(project.read(path)) == 1]
     for path in unused:
         if not _is_listed(project, path):
             yield Generated(path, REMOVED, f"no file includes this `{GENERATED_HEADER}` any more")
+
+
+def _covers(old: bytes, needed: bytes) -> bool:
+    """A header above the project's root serves files that the run cannot see, and may hold more than it would write."""
+    return set(old.splitlines()).issuperset(needed.splitlines())
 
 
 def _is_listed(project: Project, path: str) -> bool:
@@ -117,7 +124,7 @@ def _render(files: list[CppFile], vendors: list[str]) -> str:
     switches = sorted({_PER_THREAD, *(name.decode() for file in files for name in file.words & SWITCHES)} & MACROS)
     text = _OPENING
     for index, each in enumerate(among(vendors)):
-        test = f"!defined(__NVCC__) && (defined({each.cpp.compiler_macro}) || defined({each.cpp.build_macro}))"
+        test = f"!defined(__NVCC__) && ({is_vendor(files[0], each)})"
         text += f"\n#{'elif' if index else 'if'} {test}\n{_settings(each.cpp, switches)}"
         text += _arm(each, routed, mapped[each.name], _shimmed(files, each.name))
     if routed:
@@ -153,10 +160,11 @@ def _arm(vendor: Vendor, routed: list[Header], mapped: set[str], shimmed: set[st
         f"#define {name} {torch_name(name, vendor.name)}\n" for name in names if name.encode() in TORCH_NAMES
     )
 
-    macros, functions = definitions(shimmed)
+    macros, host, device = definitions(shimmed)
     cplusplus = "".join(_namespace(name, vendor.cpp) for name in names)
     # A file may be included inside `extern "C"`, where templates and overloads are not allowed.
-    cplusplus += f'#ifdef {vendor.cpp.compiler_macro}\nextern "C++" {{\n{functions}}}\n#endif\n' if functions else ""
+    cplusplus += f'extern "C++" {{\n{host}}}\n' if host else ""
+    cplusplus += f'#ifdef {vendor.cpp.compiler_macro}\nextern "C++" {{\n{device}}}\n#endif\n' if device else ""
     return text + macros + (f"#ifdef __cplusplus\n{cplusplus}#endif\n" if cplusplus else "")
 
 
