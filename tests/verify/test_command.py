@@ -78,8 +78,9 @@ def test_each_rank_reports_and_an_idle_gpu_shows(verify):
         if __name__ == "__main__":
             torch.multiprocessing.spawn(work, nprocs=3)
     """
-    done = verify("main.py", program=program)
+    done = verify("--reproduce", "bugs", "main.py", program=program)
     assert done.places == [("idle-gpu", 9), ("wrong-operator", 9)]
+    assert "send bugs/aten_triu.py" in done.found[1]["remedy"]
     assert done.found[0]["message"].startswith("on rank 2, the GPU stayed idle")
     assert done.found[1]["message"].startswith("on ranks 0, 1, `aten.triu`")
     assert [(each["rank"], next(iter(each["shares"]))) for each in done.seen["work"]] == [
