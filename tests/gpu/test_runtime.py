@@ -90,6 +90,10 @@ def test_with_no_accelerator_a_demand_names_the_remedy(run, has_nvidia):
             assert isinstance(caught.value, prt.NoAcceleratorError)
         with mock.patch("torch.cuda.is_available", return_value=True), mock.patch("torch.cuda.current_device", int):
             assert prt.gpu.is_available() and prt.gpu.current_device() == 0
+        before = prt.gpu.synchronize, torch.cuda.synchronize
+        with mock.patch("porter_runtime.gpu.synchronize") as fake:
+            assert prt.gpu.synchronize is fake and torch.cuda.synchronize is fake
+        assert (prt.gpu.synchronize, torch.cuda.synchronize) == before
         assert "torch_musa" not in sys.modules and "paddle" not in sys.modules
         print("status", doctor.main())
     """

@@ -60,7 +60,10 @@ def install(name: str, cuda: ModuleType) -> None:
 
         def __setattr__(self, key: str, value: Any) -> None:
             covered.setdefault(key, []).append(getattr(cuda, key, None))
-            setattr(cuda, key, originals[key] if key in originals and value is vars(self)[key] else value)
+            setattr(cuda, key, originals[key] if key in originals and value is own[key] else value)
+            if key in originals:
+                # A test may read its mock back.
+                vars(self)[key] = value
 
         def __delattr__(self, key: str) -> None:
             # This is how a patch is undone where the name was not the module's own.
@@ -68,4 +71,5 @@ def install(name: str, cuda: ModuleType) -> None:
 
     covered: dict[str, list[Any]] = {}
     originals = {key: getattr(cuda, key) for key in ("nvtx", *_DEMANDS.split()) if hasattr(cuda, key)}
+    own = {key: vars(module)[key] for key in originals}
     module.__class__ = Proxy
