@@ -22,9 +22,6 @@ _CARDS = {} if _PADDLE else {index: torch.device(card(index)) for index in range
 # Only torch's own flags: a plug-in's `is_musa` is a Python property, which `torch.compile` cannot trace.
 _FLAG = f"is_{_TYPE}" if inspect.isgetsetdescriptor(getattr(torch.Tensor, f"is_{_TYPE}", None)) else ""
 
-if _PADDLE:
-    from . import compat
-
 
 def _scripted_move(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.to(_names.DEVICE_TYPE)
@@ -91,8 +88,7 @@ def _move(receiver: Any, device: Any = None, non_blocking: bool = False, **optio
         options["non_blocking"] = True
     if type(receiver).__name__.endswith("Storage"):
         return receiver.to(device=torch.device(place), **options)
-    # Paddle's own `to` takes "cuda" for GPU 0, not for the current one.
-    return (compat.as_torch(receiver) if _PADDLE else receiver).to(place, **options)
+    return receiver.to(place, **options)
 
 
 @scripted_as(_scripted_test)
