@@ -10,7 +10,7 @@ import paddle
 
 from . import places
 from .nn.gradients import grads_of
-from .tensors.core import write
+from .tensors.writing import write
 
 _active: list["autocast"] = []
 

@@ -12,7 +12,7 @@ import paddle
 from paddle.base import core
 
 from . import places, rng
-from .tensors.core import write
+from .tensors.writing import write
 
 Tensor = Any
 _inference = False

@@ -14,7 +14,7 @@ import paddle
 import paddle.distributed as native
 
 from . import autograd, places
-from .tensors.core import write
+from .tensors.writing import write
 
 __all__ = """
     Backend ProcessGroup ReduceOp Work all_gather all_gather_into_tensor all_gather_object all_reduce all_to_all

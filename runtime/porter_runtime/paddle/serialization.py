@@ -17,7 +17,7 @@ import paddle
 
 from . import meta, places
 from .nn.parameter import Parameter
-from .tensors.core import Size
+from .tensors.size import Size
 
 Tensor = Any
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C

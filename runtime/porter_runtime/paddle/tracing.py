@@ -12,7 +12,8 @@ from paddle.jit.sot.utils import FallbackError
 
 from . import callers, pytree
 from .tensors import members
-from .tensors.core import OVERWRITTEN, Size
+from .tensors.size import Size
+from .tensors.writing import OVERWRITTEN
 
 _FOLDER = Path(__file__).parents[1]
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import paddle.distributed as native
 
 from .distributed import Tensor, Work, resolved
-from .tensors.core import write
+from .tensors.writing import write
 
 __all__ = ["P2POp", "batch_isend_irecv", "irecv", "isend", "recv", "send"]
 

@@ -6,8 +6,9 @@ import numpy as np
 import paddle
 
 from .. import rng
-from ..tensors.core import Size, Tensor, expanded, inexact
+from ..tensors.core import Tensor, expanded, inexact
 from ..tensors.dtypes import TENSOR
+from ..tensors.size import Size
 from . import constraints
 from .utils import Shape, lazy_property, ops, parameters, sum_last
 

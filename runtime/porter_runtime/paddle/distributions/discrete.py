@@ -6,7 +6,8 @@ from typing import Any
 
 import paddle
 
-from ..tensors.core import Size, Tensor, broadcast, cast, counting, expanded, moved
+from ..tensors.core import Tensor, broadcast, cast, counting, expanded, moved
+from ..tensors.size import Size
 from . import constraints
 from .base import Distribution, delegated
 from .gammas import Gamma

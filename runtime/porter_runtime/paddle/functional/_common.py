@@ -9,7 +9,8 @@ import numpy as np
 import paddle
 
 from .. import meta
-from ..tensors.core import is_plain, on_cpu, rebind, write
+from ..tensors.core import is_plain, on_cpu
+from ..tensors.writing import rebind, write
 
 Tensor = Any
 Size = Any

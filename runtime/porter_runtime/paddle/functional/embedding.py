@@ -5,8 +5,8 @@ import paddle
 import paddle.nn.functional as native
 
 from .. import meta
-from ..tensors.core import write
 from ..tensors.norms import vector_norm
+from ..tensors.writing import write
 from ._common import Tensor, choose, constant
 
 __all__ = ["embedding", "embedding_bag", "one_hot"]

@@ -8,8 +8,9 @@ import paddle
 import paddle.nn.functional as native
 
 from .. import meta
-from ..tensors.core import inexact, promote, write
+from ..tensors.core import inexact, promote
 from ..tensors.norms import vector_norm
+from ..tensors.writing import write
 from ._common import Tensor, along, kernel, pick, widened
 from .spatial import pad
 

@@ -6,8 +6,8 @@ from typing import Any
 import paddle
 
 from ..functional._common import Tensor, widened
-from ..tensors.core import write
 from ..tensors.norms import vector_norm
+from ..tensors.writing import write
 
 __all__ = """
     clip_grad_norm clip_grad_norm_ clip_grad_value_ clip_grads_with_norm_ get_total_norm parameters_to_vector skip_init

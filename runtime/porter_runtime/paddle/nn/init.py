@@ -9,7 +9,8 @@ import paddle
 from .. import meta, rng
 from ..functional._common import Tensor
 from ..functional._common import constant as from_host
-from ..tensors.core import filled, write
+from ..tensors.core import filled
+from ..tensors.writing import write
 
 __all__ = """
     _calculate_correct_fan _calculate_fan_in_and_fan_out calculate_gain constant constant_ dirac_ eye_ kaiming_normal

@@ -9,7 +9,7 @@ import paddle
 from .. import meta
 from ..functional import normalization
 from ..functional._common import Size, Tensor, batched, ntuple, widened
-from ..tensors.core import write
+from ..tensors.writing import write
 from . import init
 from .module import Module
 from .parameter import Parameter, blank

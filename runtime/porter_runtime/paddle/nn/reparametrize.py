@@ -8,8 +8,8 @@ import paddle
 from .. import rng
 from ..functional._common import Tensor
 from ..functional.normalization import normalize
-from ..tensors.core import write
 from ..tensors.norms import vector_norm
+from ..tensors.writing import write
 from .parameter import Parameter
 
 __all__ = ["remove_spectral_norm", "remove_weight_norm", "spectral_norm", "weight_norm"]

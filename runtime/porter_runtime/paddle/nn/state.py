@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import paddle
 
 from .. import meta
-from ..tensors.core import write
 from ..tensors.factories import moved_to
+from ..tensors.writing import write
 from .hooks import Hook, RemovableHandle, register
 from .parameter import Parameter
 

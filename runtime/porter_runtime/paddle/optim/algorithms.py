@@ -9,7 +9,8 @@ import numpy as np
 import paddle
 
 from ..functional._common import Tensor
-from ..tensors.core import full, is_plain, write
+from ..tensors.core import full, is_plain
+from ..tensors.writing import write
 from .optimizer import Group, Optimizer, ParamsT
 
 __all__ = ["ASGD", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "NAdam", "RAdam", "RMSprop", "Rprop"]

@@ -11,7 +11,7 @@ from ..nn.module import Module
 from ..nn.normalization import _BatchNorm
 from ..nn.parameter import blank
 from ..places import place
-from ..tensors.core import write
+from ..tensors.writing import write
 
 __all__ = """
     AveragedModel get_ema_avg_fn get_ema_multi_avg_fn get_swa_avg_fn get_swa_multi_avg_fn update_bn

@@ -10,9 +10,11 @@ import paddle
 
 from .. import meta, places
 from . import dtypes
-from .core import Size, Tensor, cast, count, full, integers_below, laid_out_like, number, place_of, sizes
+from .core import Tensor, cast, count, full, integers_below, number, place_of, sizes
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, METHODS, Function, define, operator
+from .size import Size
+from .strides import laid_out_like
 
 TAKES_SPARSE = True
 

@@ -10,7 +10,6 @@ import paddle
 from .. import autograd, meta, places
 from . import dtypes, factories, indexing, shapes
 from .core import (
-    Size,
     Tensor,
     cast,
     choose,
@@ -21,18 +20,18 @@ from .core import (
     filled,
     is_complex,
     is_inexact,
-    laid_out_like,
     moved,
     on_cpu,
     operand,
     place_of,
-    rebind,
     reshaped,
     sizes,
-    write,
 )
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, METHODS, Function, define_methods, method
+from .size import Size
+from .strides import laid_out_like
+from .writing import rebind, write
 
 TAKES_SPARSE = True
 

@@ -8,9 +8,10 @@ import paddle
 
 from .. import callers
 from . import dtypes, factories, members, methods
-from .core import Size, Tensor
+from .core import Tensor
 from .dtypes import TENSOR
 from .registry import Function
+from .size import Size
 
 
 class _TorchTensor:

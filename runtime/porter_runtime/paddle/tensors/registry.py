@@ -9,8 +9,9 @@ import paddle
 
 from .. import meta
 from . import dtypes
-from .core import Tensor, cast, is_inexact, mark_view, rebind, tracks_gradient, write
+from .core import Tensor, cast, is_inexact, tracks_gradient
 from .dtypes import TENSOR
+from .writing import mark_view, rebind, write
 
 Function: TypeAlias = Callable[..., Any]
 

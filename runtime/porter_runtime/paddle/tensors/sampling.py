@@ -7,22 +7,10 @@ import paddle
 
 from .. import rng
 from . import dtypes, factories
-from .core import (
-    Tensor,
-    broadcast,
-    cast,
-    choose,
-    expanded,
-    filled,
-    is_complex,
-    is_inexact,
-    number,
-    promote,
-    sizes,
-    write,
-)
+from .core import Tensor, broadcast, cast, choose, expanded, filled, is_complex, is_inexact, number, promote, sizes
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, Function, method, operator
+from .writing import write
 
 
 def _complex_too(draw: Function, spread: float) -> Function:

@@ -11,7 +11,6 @@ import paddle
 from . import dtypes
 from .core import (
     Dims,
-    Size,
     Tensor,
     along,
     axis,
@@ -25,7 +24,6 @@ from .core import (
     expanded,
     filled,
     flat,
-    laid_out_like,
     moved,
     number,
     reshaped,
@@ -34,6 +32,8 @@ from .core import (
 )
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, Function, define, operator
+from .size import Size
+from .strides import laid_out_like
 
 define("clone", lambda input, *, memory_format=None: laid_out_like(input.clone(), input, memory_format))
 define("detach", lambda input: input.detach())

@@ -9,8 +9,9 @@ import paddle
 
 from .. import meta, places
 from . import dtypes, factories, shapes
-from .core import Tensor, count, filled, rebind, write
+from .core import Tensor, count, filled
 from .registry import FUNCTIONS, METHODS, method
+from .writing import rebind, write
 
 TAKES_SPARSE = True
 

@@ -18,17 +18,16 @@ from .core import (
     counting,
     expanded,
     is_inexact,
-    mark_view,
     on_cpu,
     operand,
     place_of,
     reshaped,
     tracks_gradient,
     with_zero_gradient,
-    write,
 )
 from .dtypes import TENSOR
 from .registry import FUNCTIONS
+from .writing import mark_view, write
 
 
 def _item(item: Any, place: Any) -> Any:

@@ -1,0 +1,105 @@
+"""Writing into a tensor, so that its aliases, its base and autograd all see it."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import paddle
+
+from .. import meta
+from .core import Tensor, cast, count, counting, expanded, flat, tracks_gradient, with_zero_gradient
+
+_STATIC_VIEWS = "diagonal flatten reshape slice split squeeze strided_slice transpose unbind unsqueeze".split()
+# Paddle's gradients of these read the result, and torch's do not. So torch code may overwrite it.
+_KEEP_THEIR_RESULT = [f"{name}GradNode" for name in "Divide Elu Hardsigmoid Pool2d Pool3d Selu Silu".split()]
+_PARTIAL_VIEWS = ("SliceGradNode", "StridedSliceGradNode", "DiagonalGradNode", "UnbindGradNode", "AsStridedGradNode")
+
+OVERWRITTEN: list[tuple[Tensor, int, Any]] = []
+"""The static values that were written to, each with its number of uses at that time, and its program."""
+
+
+def mark_view(view: Tensor, base: Tensor, select: Callable[[Tensor], Tensor]) -> Tensor:
+    """Note that `view` is `select(base)`, so that `write` can reach `base` and its gradient through it."""
+    if view is not base and isinstance(view, paddle.Tensor):
+        base._has_views = True
+        view._torch_view = _View(base, select, is_copy=not view._is_shared_buffer_with(base))
+    return view
+
+
+class _View:
+    def __init__(self, base: Tensor, select: Callable[[Tensor], Tensor], is_copy: bool) -> None:
+        self.base, self.select, self.is_copy = base, select, is_copy
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A copied or unpickled view has memory of its own.
+        return type(None), ()
+
+
+def _write_static(target: Tensor, value: Tensor) -> Tensor:
+    """In a static program a view is a copy, so a write would miss the other tensor."""
+    if any(
+        op.name().removeprefix("pd_op.") in _STATIC_VIEWS for op in (target.get_defining_op(), *target.all_used_ops())
+    ):
+        raise NotImplementedError("a static program cannot write to a view, or to a tensor that has one. Clone it.")
+    if target.get_defining_op().name() in ("pd_op.data", "builtin.parameter"):
+        if tracks_gradient(target, value):
+            raise NotImplementedError("a static program cannot differentiate a write to its input. Clone it.")
+        return paddle.assign(value, target)
+    # Paddle's gradient would not see a write to memory.
+    value, program = paddle.assign(value), paddle.static.default_main_program()
+    paddle.jit.dy2static.parameter_recorder._global_inplace_map.add(program, target, value)
+    OVERWRITTEN.append((target, len(target.all_used_ops()), program))
+    return value
+
+
+def write(target: Tensor, value: Tensor) -> Tensor:
+    """Store `value`, cast and broadcast, in the memory of `target`, where aliases and autograd see it."""
+    if not isinstance(target, paddle.Tensor):
+        value = cast(value, target.dtype)
+        return _write_static(target, value if value.shape == target.shape else paddle.expand_as(value, target))
+    if not target._is_initialized() and meta.is_meta(target):
+        return target
+    if meta.is_meta(value):
+        meta.refuse()
+    if value.shape != target.shape and np.broadcast_shapes(value.shape, target.shape) != tuple(target.shape):
+        raise RuntimeError(f"a result of shape {list(value.shape)} does not fit an output of {list(target.shape)}")
+    value = expanded(cast(value, target.dtype), target.shape)
+    if 0 in target.shape:
+        return target
+    if value._is_shared_buffer_with(target):
+        value = value.clone()
+    if not target.stop_gradient and target.is_leaf:
+        # torch would refuse outside `no_grad`, but in Paddle a stored gradient is such a leaf too.
+        with paddle.no_grad():
+            paddle.assign(value, target)
+        return target
+    view = getattr(target, "_torch_view", None)
+    tracked = tracks_gradient(target, value)
+    node = target.grad_fn.name() if tracked and target.grad_fn is not None else None
+    if view and (view.is_copy or (tracked and target._is_shared_buffer_with(view.base))):
+        # Paddle's autograd does not link a view to its base, and some of torch's views are copies here.
+        base = view.base
+        positions = view.select(counting(base, count(base)).reshape(base.shape)).flatten()
+        write(base, paddle.index_put(flat(base).clone(), (positions,), flat(value)).reshape(base.shape))
+    elif node in _KEEP_THEIR_RESULT and not view and not hasattr(target, "_has_views"):
+        target.reconstruct_from_(with_zero_gradient(value, target) if value.stop_gradient else value.clone(), False)
+        return target
+    elif node in _PARTIAL_VIEWS:
+        warnings.warn(
+            "an in-place change to a slice that Paddle code took does not reach the gradient of the tensor that it was "
+            "cut from. If that tensor is used afterwards, assign to it instead: `x[index] = ...`.",
+            stacklevel=2,
+        )
+    # Given a constant, Paddle would leave the old history on `target`.
+    paddle.assign(with_zero_gradient(value, target) if tracked and value.stop_gradient else value, target)
+    return target
+
+
+def rebind(target: Tensor, value: Tensor) -> Tensor:
+    """Give `target` the shape and memory of `value`."""
+    if tracks_gradient(value) and not target.is_leaf:
+        target.reconstruct_from_(value, False)
+    else:
+        target._set_impl(value.detach())
+    return target
