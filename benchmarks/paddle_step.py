@@ -67,16 +67,19 @@ NATIVE = "import paddle\nfrom paddle import nn\nimport paddle.nn.functional as F
         y = F.scaled_dot_product_attention(q, k, v, is_causal=True).reshape([B, T, C])""",
 )
 CALLS = {"shape": "x.shape", "reshape": "x.reshape", "stride": "x.stride(0)", "__add__": "x + x"}
-# A tensor class with the members as they are before torch is imported.
-Untouched = type("Untouched", (paddle.Tensor,), {name: vars(paddle.Tensor)[name] for name in CALLS})
+# The members as they are before torch is imported.
+UNTOUCHED = {name: vars(paddle.Tensor)[name] for name in CALLS}
+x = paddle.ones([2])
 
 
-def added_time(call: str) -> float:
+def call_times(name: str) -> list[float]:
+    """The time of a call with Paddle's own member on the class, and with the runtime's."""
+    members, timer = (UNTOUCHED[name], vars(paddle.Tensor)[name]), timeit.Timer(CALLS[name], globals=globals())
     best = [1e9, 1e9]
-    for at, tensor in list(enumerate((Untouched([1.0, 1.0]), paddle.ones([2])))) * 300:
-        globals()["x"] = tensor
-        best[at] = min(best[at], timeit.timeit(call, globals=globals(), number=100) / 100)
-    return best[1] - best[0]
+    for at, member in list(enumerate(members)) * 500:
+        setattr(paddle.Tensor, name, member)
+        best[at] = min(best[at], timer.timeit(50) / 50)
+    return best
 
 
 def main() -> None:
@@ -93,8 +96,9 @@ def main() -> None:
                 best[name] = min(best[name], time.process_time() - start)
             ratio = best["torch"] / best["native"]
             print(f"batch of {batch}: {ratio:.2f} times native Paddle's {best['native'] * 1e3:.1f} ms")
-    for call in CALLS.values():
-        print(f"`{call}` in Paddle code: {added_time(call) * 1e6:+.2f} us")
+    for name, call in CALLS.items():
+        before, after = call_times(name)
+        print(f"`{call}` in Paddle code: {before * 1e6:.2f} us, and {(after - before) * 1e6:+.2f} with the runtime")
 
 
 if __name__ == "__main__":

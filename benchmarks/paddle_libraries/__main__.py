@@ -1,6 +1,6 @@
 """Runs timm, transformers and fla-core as installed, on torch and then on Paddle, and compares outputs and gradients.
 
-The exit status is 1 when a result differs without an error.
+The exit status is 1 when a result differs without an error, or a suite has none that matches.
 """
 
 import argparse

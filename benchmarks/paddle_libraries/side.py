@@ -106,7 +106,7 @@ def _side(title: str, wanted: str, folder: Path, seed: int) -> bool:
     if ON_PADDLE:
         others = f"{counts['raises']} raise, {counts['differs']} differ"
         print(f"{title}: {counts['matches']} of {counts.total()} match, {others}")
-    return bool(counts) and not counts["differs"]
+    return bool(counts["matches"]) and not counts["differs"]
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pathlib import Path
 
 MODULES = """
     nn nn.functional nn.init nn.utils nn.utils.rnn optim optim.lr_scheduler utils.data utils.checkpoint autograd func
-    distributions linalg fft special
+    distributions linalg fft special amp autograd.functional distributed nn.Module
 """.split()
 
 

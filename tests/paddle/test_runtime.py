@@ -166,8 +166,10 @@ RANKS = {
             dist.reduce_scatter_tensor(share := torch.zeros(1), torch.tensor([1.0, 5.0]))
             assert (total.item(), [part.item() for part in parts], objects) == (1.5, [1, 2], ["", "x"])
             assert share.item() == [2, 10][rank]
-            dist.recv(share, 0) if rank else dist.send(share, 1)
+            dist.recv(share, 0) if rank else dist.send(share, group_dst=1)
             assert share.item() == 2
+            dist.broadcast(share.add_(rank), group_src=1)
+            assert share.item() == 3
 
             torch.manual_seed(0)
             x, whole = torch.randn(2, 2, 4, 3), nn.Sequential(nn.Linear(3, 2), nn.BatchNorm1d(2), nn.Tanh())

@@ -11,7 +11,13 @@ from . import TARGETS
 from ._names import first_missing, remedy
 
 _CATCHES = ("ImportError", "ModuleNotFoundError", "AttributeError", "Exception")
-_DEFERRED = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.If, ast.IfExp)
+# For each kind of node, the fields that may never run.
+_DEFERRED: dict[type, tuple[str, ...]] = {
+    **dict.fromkeys((ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.If, ast.IfExp), ("body", "orelse")),
+    ast.Try: ("handlers", "orelse"),
+    ast.Match: ("cases",),
+}
+_ASKS_IF_PRESENT = re.compile(r"\._?is_(\w+_)?(available|built|supported)$")
 
 
 @python_rule(
@@ -59,7 +65,7 @@ def missing_name(node: ast.Module | ast.Attribute | ast.alias, file: PythonFile)
 
 def _missing(dotted: str) -> str | None:
     # `torch.cuda` becomes `prt.gpu`, whose gaps another rule reports. An absent module says that it is not available.
-    return None if dotted.startswith("torch.cuda.") or dotted.endswith(".is_available") else first_missing(dotted)
+    return None if dotted.startswith("torch.cuda.") or _ASKS_IF_PRESENT.search(dotted) else first_missing(dotted)
 
 
 def _called_on_import(file: PythonFile) -> dict[ast.AST, str]:
@@ -76,8 +82,9 @@ def _called_on_import(file: PythonFile) -> dict[ast.AST, str]:
 def _run_on_import(node: ast.AST) -> Iterator[ast.AST]:
     """The nodes that run on every import: not the bodies of functions, and nothing under a condition."""
     for field, value in ast.iter_fields(node):
-        if not (field in ("body", "orelse", "handlers") and isinstance(node, _DEFERRED)):
-            for child in value if isinstance(value, list) else [value]:
+        if field not in _DEFERRED.get(type(node), ()):
+            children = value if isinstance(value, list) else [value]
+            for child in children[:1] if isinstance(node, ast.BoolOp) else children:
                 if isinstance(child, ast.AST):
                     yield child
                     yield from _run_on_import(child)

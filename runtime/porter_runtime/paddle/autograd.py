@@ -2,25 +2,22 @@
 
 import inspect
 import warnings
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ContextDecorator, contextmanager
 from functools import wraps
+from traceback import walk_stack
 from typing import Any
 
 import paddle
 from paddle.base import core
 
-from . import places, rng
+from . import places, rng, unreached
+from .tensors.core import full, tracks_gradient
+from .tensors.dtypes import TENSOR
 from .tensors.writing import write
 
 Tensor = Any
 _inference = False
-
-PARAMETERS = weakref.WeakValueDictionary[int, Any]()
-"""Every live parameter. Paddle's graph does not lead back to its leaves."""
-# For each backward pass that is running: the parameters that a `Function` gave zeros in the place of None.
-_given_zeros: list[list[Tensor]] = []
 
 
 class _GradMode:
@@ -147,24 +144,23 @@ def needs_grad(value: Any) -> bool:
     return isinstance(value, paddle.Tensor) and not value.stop_gradient
 
 
-def _parameters_behind(node: Any) -> list[Tensor]:
-    """The parameters from which a node of the graph was computed."""
-    seen, waiting = set(), [node]
-    while waiting:
-        if (node := waiting.pop()) is not None and node.node_ptr() not in seen:
-            seen.add(node.node_ptr())
-            waiting += node.next_functions
-    return [one for one in list(PARAMETERS.values()) if one.grad_fn is not None and one.grad_fn.node_ptr() in seen]
+def refuse_static_gradient(name: str, inputs: Sequence[Any]) -> None:
+    """A static program would leave out a backward pass in Python. One that is being saved is for inference."""
+    if paddle.in_dynamic_mode() or not tracks_gradient(*(value for value in inputs if isinstance(value, TENSOR))):
+        return
+    if not any(
+        frame.f_globals is vars(paddle.jit.api) and frame.f_code.co_name == "save" for frame, _ in walk_stack(None)
+    ):
+        raise NotImplementedError(f"a static program cannot use the backward pass of {name}")
 
 
-def _fitted(grad: Tensor | None, shape: list[int], dtype: Any, source: Any) -> Tensor:
+def _fitted(grad: Tensor | None, shape: list[int], dtype: Any, place: Any, source: Any, is_leaf: bool) -> Tensor:
     """A gradient as Paddle demands it: with its input's shape and dtype, and present unless that is a leaf."""
+    if grad is None and is_leaf:
+        return None
+    unreached.hand_on(source, grad is None)
     if grad is None:
-        if source is None:
-            return None
-        if _given_zeros:
-            _given_zeros[-1] += [one for one in _parameters_behind(source) if one.grad is None]
-        return paddle.zeros(shape, dtype)
+        return full(shape, 0, dtype, place)
     if grad.ndim > len(shape):
         grad = grad.sum(list(range(grad.ndim - len(shape))))
     if spread := [axis for axis, size in enumerate(shape) if size == 1 and grad.shape[axis] != 1]:
@@ -207,6 +203,7 @@ class Function:
             bound = inspect.signature(cls.forward).bind(*([] if setup_context else [ctx]), *args, **kwargs)
             bound.apply_defaults()
             args = bound.args if setup_context else bound.args[1:]
+        refuse_static_gradient(cls.__name__, args)
         ctx.needs_input_grad = tuple(map(needs_grad, args))
         with no_grad():
             result = cls.forward(*args) if setup_context else cls.forward(ctx, *args)
@@ -230,7 +227,7 @@ def _connected(backward: Callable[..., Any], ctx: FunctionCtx, args: Sequence[An
     if not live:
         return tuple(outputs)
     wanted = {
-        at: (list(arg.shape), arg.dtype, None if arg.is_leaf else arg.grad_fn)
+        at: (list(arg.shape), arg.dtype, arg.place, arg.grad_fn, arg.is_leaf)
         for at, arg in enumerate(args)
         if ctx.needs_input_grad[at]
     }
@@ -304,7 +301,9 @@ def grad(
         return tuple(None if column[0] is None else paddle.stack(column) for column in zip(*rows, strict=True))
     _require_scalars(outputs, grad_outputs)
     unused = bool(allow_unused or materialize_grads)
-    grads = paddle.grad(outputs, inputs, grad_outputs, retain_graph, create_graph, allow_unused=unused)
+    with unreached.running(outputs) as this_pass:
+        grads = paddle.grad(outputs, inputs, grad_outputs, retain_graph, create_graph, allow_unused=unused)
+    grads = [None if is_missed else one for one, is_missed in zip(grads, this_pass.missed(inputs), strict=True)]
     if not unused and any(one is None for one in grads):
         raise RuntimeError("One of the differentiated Tensors appears to not have been used in the graph.")
     return tuple(
@@ -334,15 +333,9 @@ def backward(
         raise RuntimeError("element 0 of tensors does not require grad and does not have a grad_fn")
     _require_scalars(tensors, grad_tensors)
     if inputs is None:
-        suspects: list[Tensor] = []
-        _given_zeros.append(suspects)
-        try:
+        with unreached.running(tensors) as this_pass:
             paddle.autograd.backward(tensors, grad_tensors, bool(retain_graph))
-        finally:
-            _given_zeros.pop()
-        for parameter in suspects:
-            if parameter.grad is not None and not parameter.grad.astype(paddle.bool).any():
-                parameter.clear_gradient(False)
+        this_pass.clear()
         return
     found = grad(tensors, inputs, grad_tensors, retain_graph, allow_unused=True)
     for input, change in zip(_listed(inputs), found, strict=True):
@@ -359,7 +352,7 @@ class Variable(metaclass=_VariableType):
     def __new__(cls, data: Tensor, requires_grad: bool = False, volatile: bool = False) -> Any:
         tensor = data.detach()
         tensor.stop_gradient = not requires_grad
-        return tensor
+        return unreached.note_leaf(tensor)
 
 
 class set_detect_anomaly(ContextDecorator):
@@ -374,7 +367,9 @@ class set_detect_anomaly(ContextDecorator):
         pass
 
 
-detect_anomaly = set_detect_anomaly
+class detect_anomaly(set_detect_anomaly):
+    def __init__(self, check_nan: bool = True) -> None:
+        super().__init__(True, check_nan)
 
 
 def random_state() -> tuple[Any, Any]:

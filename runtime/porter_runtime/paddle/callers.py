@@ -28,8 +28,8 @@ _CONTAINERS = f"{_RUNTIME}.paddle.pytree"
 _MOST_REMEMBERED = 20_000
 # Each entry keeps its globals alive, so that their `id` is not used again. The number is their size when judged.
 _judged: dict[int, tuple[Globals, bool | None, int | None]] = {}
-# For a module that imports each framework only inside some of its classes or functions: the lines of those.
-_backends: dict[int, list[tuple[range, bool]]] = {}
+# For a module that imports a framework only inside functions: the lines of those, and the verdict on the rest.
+_parts: dict[int, tuple[list[tuple[range, bool]], bool | None]] = {}
 
 
 def is_torch_frame(frame: FrameType | None) -> bool:
@@ -56,10 +56,11 @@ def is_torch_frame(frame: FrameType | None) -> bool:
 
 
 def verdict_at(names: Globals, line: int | None) -> bool | None:
-    """`verdict` for one line of a module, which may have a part for each framework."""
+    """`verdict` for one line of a module, which may import a framework for one function alone."""
     found = verdict(names)
-    if found is None and id(names) in _backends:
-        return next((is_torch for lines, is_torch in _backends[id(names)] if line in lines), None)
+    if found is None and id(names) in _parts:
+        parts, rest = _parts[id(names)]
+        return next((is_torch for lines, is_torch in parts if line in lines), rest)
     return found
 
 
@@ -117,24 +118,28 @@ def _judge(names: Globals) -> bool | None:
     if _is_generic(names):
         return None
     outer, every = _imports(names)
-    used = (outer - {_SET_UP}) or (every - {_SET_UP}) or _held(names)
+    used, path = (outer - {_SET_UP}) or _held(names), source_of(names)
     if len(used) == 1:
         return "torch" in used
-    if len(outer - {_SET_UP}) == 2 or (used and not source_of(names)):
+    if len(outer - {_SET_UP}) == 2 or (used and not path):
         warnings.warn(
             f"{names.get('__name__')} imports both torch and paddle, and its tensor methods take "
             f"{'torch' if _SET_UP in every else 'Paddle'}'s meanings. Set `{_OVERRIDE}` in it to say which it needs.",
             stacklevel=5,
         )
         return _SET_UP in every
-    if len(used) == 2:
-        _backends[id(names)] = list(_parts_with_one_framework(names["__file__"]))
-        return None
-    if _SET_UP in every:
-        return True
-    if len(kinds := _kinds_of_layers(names)) == 1:
-        return kinds.pop()
-    return _of_package(Path(names["__file__"]).parent) if source_of(names) else None
+    rest: bool | None
+    if _SET_UP in (outer if path else every):
+        rest = True
+    elif len(kinds := _kinds_of_layers(names)) == 1:
+        rest = kinds.pop()
+    else:
+        rest = _of_package(Path(path).parent) if path else None
+    parts = list(_parts_with_one_framework(parsed(path))) if path and every - {_SET_UP} else []
+    if all(is_torch is rest for _, is_torch in parts):
+        return rest
+    _parts[id(names)] = parts, rest
+    return None
 
 
 def _is_generic(names: Globals) -> bool:
@@ -184,12 +189,15 @@ def _in_file(path: str) -> tuple[frozenset[str], frozenset[str]]:
     return frozenset(name for name, is_outer in found if is_outer), frozenset(name for name, _ in found)
 
 
-def _parts_with_one_framework(path: str) -> Iterator[tuple[range, bool]]:
-    """einops, say, has a class for each framework."""
-    for part in getattr(parsed(path), "body", ()):
-        used = {name for name, _ in _imported(part, is_outer=False)} - {_SET_UP}
-        if len(used) == 1:
-            yield range(part.lineno, part.end_lineno + 1), "torch" in used
+def _parts_with_one_framework(scope: ast.AST | None) -> Iterator[tuple[range, bool]]:
+    """The functions that import a framework. What `__init__` imports holds for its class, as in einops' backends."""
+    for part in ast.iter_child_nodes(scope) if scope else ():
+        if not isinstance(part, ast.FunctionDef | ast.AsyncFunctionDef | ast.expr):
+            yield from _parts_with_one_framework(part)
+        elif len(used := {name for name, _ in _imported(part, is_outer=False)} - {_SET_UP}) == 1:
+            whole: Any = scope if isinstance(scope, ast.ClassDef) and getattr(part, "name", "") == "__init__" else part
+            start = min(node.lineno for node in (whole, *whole.decorator_list))
+            yield range(start, whole.end_lineno + 1), "torch" in used
 
 
 def _imported(node: ast.AST | None, is_outer: bool) -> Iterator[tuple[str, bool]]:

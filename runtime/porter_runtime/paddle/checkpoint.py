@@ -41,7 +41,7 @@ def checkpoint(
     early_stop: bool = True,
     **kwargs: Any,
 ) -> Any:
-    if not paddle.is_grad_enabled():
+    if not (paddle.is_grad_enabled() and paddle.in_dynamic_mode()):
         return function(*args, **kwargs)
     if use_reentrant is False:
         # That form allows `autograd.grad`, nested values and closures over tensors. Only a plain call does so here.

@@ -11,6 +11,7 @@ from typing import Any
 
 import paddle
 
+from .autograd import no_grad
 from .nn.module import Module
 
 
@@ -101,6 +102,7 @@ _MEMBERS: dict[str, dict[str, Any]] = {
         "_log_api_usage_once": _hint,
         "_get_tracing_state": _hint,
         "DisableTorchFunctionSubclass": nullcontext,
+        "_AutoDispatchBelowAutograd": no_grad,
     },
     "torch.compiler": {**_DYNAMO, "compile": compile},
     "torch._dynamo": {**_DYNAMO, "config": SimpleNamespace()},
@@ -118,7 +120,7 @@ _MEMBERS: dict[str, dict[str, Any]] = {
         "Final": typing.Final,
         "ScriptModule": ScriptModule,
         "annotate": lambda the_type, the_value: the_value,
-        "optimized_execution": nullcontext,
+        "optimized_execution": lambda should_optimize: nullcontext(),
     },
     "torch.jit.annotations": {name: getattr(typing, name) for name in ("Any", "Dict", "List", "Optional", "Tuple")},
     "torch.types": {"Number": int | float | bool, "Device": str | int | None},

@@ -28,7 +28,12 @@ def blocks(output: Any, leaves: list[Any], create_graph: bool, strict: bool = Fa
 
 
 def jacobian(
-    func: Callable[..., Any], inputs: Any, create_graph: bool = False, strict: bool = False, vectorize: bool = False
+    func: Callable[..., Any],
+    inputs: Any,
+    create_graph: bool = False,
+    strict: bool = False,
+    vectorize: bool = False,
+    strategy: str = "reverse-mode",
 ) -> Any:
     def of(output: Any) -> Any:
         return _shaped_as(inputs, blocks(output, leaves, create_graph, strict), create_graph)
@@ -40,7 +45,12 @@ def jacobian(
 
 
 def hessian(
-    func: Callable[..., Any], inputs: Any, create_graph: bool = False, strict: bool = False, vectorize: bool = False
+    func: Callable[..., Any],
+    inputs: Any,
+    create_graph: bool = False,
+    strict: bool = False,
+    vectorize: bool = False,
+    outer_jacobian_strategy: str = "reverse-mode",
 ) -> Any:
     def slope(*leaves: Any) -> Any:
         at = leaves if isinstance(inputs, tuple) else leaves[0]
@@ -62,11 +72,11 @@ def _leaves(inputs: Any, create_graph: bool) -> list[Any]:
     return [one.clone() if create_graph and not one.stop_gradient else Variable(one, True) for one in _tupled(inputs)]
 
 
-def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+def vjp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False) -> Any:
     with enable_grad():
         leaves = _leaves(inputs, create_graph)
         outputs = func(*leaves)
-        products = grad(outputs, leaves, v, create_graph=create_graph, materialize_grads=True)
+        products = grad(outputs, leaves, v, create_graph=create_graph, materialize_grads=not strict)
     return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(inputs, products, create_graph)
 
 
@@ -91,23 +101,26 @@ def pushed(outputs: Sequence[Any], leaves: Sequence[Any], v: Sequence[Any], crea
     return list(products[: len(seeds)])
 
 
-def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+def jvp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False) -> Any:
     with enable_grad():
         leaves = _leaves(inputs, create_graph)
         outputs = func(*leaves)
+        if strict:
+            # This raises unless the outputs depend on every input.
+            grad(outputs, leaves, [paddle.ones_like(output) for output in _tupled(outputs)], retain_graph=True)
         directions = _directions(leaves, v)
         products = pushed(_tupled(outputs), leaves, directions, create_graph)
     return _shaped_as(outputs, _tupled(outputs), create_graph), _shaped_as(outputs, products, create_graph)
 
 
-def vhp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False) -> Any:
+def vhp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool = False, strict: bool = False) -> Any:
     with enable_grad():
         leaves = _leaves(inputs, create_graph)
         output = func(*leaves)
-        slopes = grad(output, leaves, create_graph=True, materialize_grads=True)
+        slopes = grad(output, leaves, create_graph=True, materialize_grads=not strict)
         directions = _directions(leaves, v)
         along: Any = sum((slope * direction).sum() for slope, direction in zip(slopes, directions, strict=True))
-        products = blocks(along, leaves, create_graph)
+        products = blocks(along, leaves, create_graph, strict)
     return _shaped_as(output, [output], create_graph), _shaped_as(inputs, products, create_graph)
 
 

@@ -14,6 +14,7 @@ import paddle
 import paddle.distributed as native
 
 from . import autograd, places
+from .tensors.strides import packed
 from .tensors.writing import write
 
 __all__ = """
@@ -84,10 +85,15 @@ def init_process_group(
     timeout: Any = None,
     world_size: int = -1,
     rank: int = -1,
-    *,
+    store: Any = None,
+    group_name: str = "",
+    pg_options: Any = None,
     device_id: Any = None,
+    _ranks: Any = None,
 ) -> None:
     """Describe the job in the variables that Paddle reads, and join it."""
+    if store is not None or _ranks:
+        raise NotImplementedError("on Paddle all ranks meet by env:// or tcp://, and not through a store")
     if is_initialized():
         raise ValueError("init_process_group would set up the default process group twice")
     rank = int(_variable("RANK")) if rank < 0 else rank
@@ -142,7 +148,18 @@ def destroy_process_group(group: ProcessGroup | None = None) -> None:
         _groups.WORLD = None
 
 
-def new_group(ranks: Sequence[int] | None = None, timeout: Any = None, backend: str | None = None) -> ProcessGroup:
+def new_group(
+    ranks: Sequence[int] | None = None,
+    timeout: Any = None,
+    backend: str | None = None,
+    pg_options: Any = None,
+    use_local_synchronization: bool = False,
+    group_desc: str | None = None,
+    device_id: Any = None,
+    sort_ranks: bool = True,
+) -> ProcessGroup:
+    if not sort_ranks and list(ranks or ()) != sorted(ranks or ()):
+        raise NotImplementedError("Paddle keeps the ranks of a group in order")
     world = resolved(None)
     ranks = world.ranks if ranks is None else sorted(ranks)
     return ProcessGroup(ranks, world.own, world.backend, native.new_group(ranks) if len(ranks) > 1 else None)
@@ -176,6 +193,11 @@ def get_default_backend_for_device(device: Any) -> str:
     return "gloo" if places.device(device).type == "cpu" else "nccl"
 
 
+def peer(rank: int | None, in_group: int | None, group: ProcessGroup | None) -> int:
+    """The global rank that a call names in either way. It is 0 if it names none."""
+    return (rank or 0) if in_group is None else resolved(group).ranks[in_group]
+
+
 def _done(async_op: bool) -> Work | None:
     return Work() if async_op else None
 
@@ -204,7 +226,7 @@ def _gathered(tensor: Tensor, group: Any) -> list[Tensor]:
     return parts
 
 
-def barrier(group: Any = None, async_op: bool = False, device_ids: Any = None) -> Work | None:
+def barrier(group: Any = None, async_op: bool = False, device_ids: Any = None, timeout: Any = None) -> Work | None:
     if get_world_size(group) > 1:
         native.barrier(resolved(group).native)
     return _done(async_op)
@@ -215,16 +237,25 @@ def all_reduce(tensor: Tensor, op: Any = ReduceOp.SUM, group: Any = None, async_
     return _done(async_op)
 
 
-def reduce(tensor: Tensor, dst: int, op: Any = ReduceOp.SUM, group: Any = None, async_op: bool = False) -> Work | None:
+def reduce(
+    tensor: Tensor,
+    dst: int | None = None,
+    op: Any = ReduceOp.SUM,
+    group: Any = None,
+    async_op: bool = False,
+    group_dst: int | None = None,
+) -> Work | None:
     total = _reduced(tensor, op, group)
-    if get_rank() == dst:
+    if get_rank() == peer(dst, group_dst, group):
         _store(tensor, total)
     return _done(async_op)
 
 
-def broadcast(tensor: Tensor, src: int, group: Any = None, async_op: bool = False) -> Work | None:
+def broadcast(
+    tensor: Tensor, src: int | None = None, group: Any = None, async_op: bool = False, group_src: int | None = None
+) -> Work | None:
     if get_world_size(group) > 1:
-        native.broadcast(shared := _flat(tensor), src, resolved(group).native)
+        native.broadcast(shared := _flat(tensor), peer(src, group_src, group), resolved(group).native)
         _store(tensor, shared)
     return _done(async_op)
 
@@ -244,11 +275,26 @@ def all_gather_into_tensor(
     return _done(async_op)
 
 
-def gather(tensor: Tensor, gather_list: Any = None, dst: int = 0, group: Any = None, async_op: bool = False) -> Any:
-    return all_gather(gather_list if get_rank() == dst else [], tensor, group, async_op)
+def gather(
+    tensor: Tensor,
+    gather_list: Any = None,
+    dst: int | None = None,
+    group: Any = None,
+    async_op: bool = False,
+    group_dst: int | None = None,
+) -> Any:
+    return all_gather(gather_list if get_rank() == peer(dst, group_dst, group) else [], tensor, group, async_op)
 
 
-def scatter(tensor: Tensor, scatter_list: Any = None, src: int = 0, group: Any = None, async_op: bool = False) -> Any:
+def scatter(
+    tensor: Tensor,
+    scatter_list: Any = None,
+    src: int | None = None,
+    group: Any = None,
+    async_op: bool = False,
+    group_src: int | None = None,
+) -> Any:
+    src = peer(src, group_src, group)
     whole = paddle.stack(scatter_list if get_rank() == src else [tensor] * get_world_size(group))
     broadcast(whole, src, group)
     _store(tensor, whole[get_rank(group)])
@@ -279,7 +325,7 @@ def all_to_all_single(
     result = paddle.empty_like(output) if get_world_size(group) > 1 else input.detach()
     if get_world_size(group) > 1:
         sizes = input_split_sizes, output_split_sizes
-        native.alltoall_single(result, input.detach().contiguous(), *sizes, resolved(group).native)
+        native.alltoall_single(result, packed(input.detach()), *sizes, resolved(group).native)
     _store(output, result)
     return _done(async_op)
 
@@ -304,11 +350,16 @@ def all_gather_object(object_list: list[Any], obj: Any, group: Any = None) -> No
     object_list[:] = _gathered_objects(obj, group)
 
 
-def gather_object(obj: Any, object_gather_list: Any = None, dst: int = 0, group: Any = None) -> None:
-    all_gather_object(object_gather_list if get_rank() == dst else [], obj, group)
+def gather_object(
+    obj: Any, object_gather_list: Any = None, dst: int | None = None, group: Any = None, group_dst: int | None = None
+) -> None:
+    all_gather_object(object_gather_list if get_rank() == peer(dst, group_dst, group) else [], obj, group)
 
 
-def broadcast_object_list(object_list: list[Any], src: int = 0, group: Any = None, device: Any = None) -> None:
+def broadcast_object_list(
+    object_list: list[Any], src: int | None = None, group: Any = None, device: Any = None, group_src: int | None = None
+) -> None:
+    src = peer(src, group_src, group)
     object_list[:] = _gathered_objects(object_list if get_rank() == src else None, group)[
         resolved(group).ranks.index(src)
     ]

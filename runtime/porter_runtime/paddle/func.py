@@ -168,7 +168,14 @@ def jvp(func: Function, primals: Any, tangents: Any, *, strict: bool = False, ha
     return trace.with_aux(trace.released(trace.output), _rebuilt(trace.output, slopes))
 
 
-def jacrev(func: Function, argnums: Argnums = 0, *, has_aux: bool = False, chunk_size: int | None = None) -> Function:
+def jacrev(
+    func: Function,
+    argnums: Argnums = 0,
+    *,
+    has_aux: bool = False,
+    chunk_size: int | None = None,
+    _preallocate_and_copy: bool = False,
+) -> Function:
     def call(*args: Any) -> Any:
         trace = _traced(func, argnums, has_aux, args, {})
         return trace.with_aux(mapped(lambda output: _rebuilt(trace.primals[0], trace.blocks(output)), trace.output))

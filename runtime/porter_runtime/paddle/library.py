@@ -18,7 +18,7 @@ __all__ = """
 """.split()
 
 Function = Callable[..., Any]
-_ANY_DEVICE = ("default", "compositeexplicitautograd", "compositeimplicitautograd", "autograd", "")
+_ANY_DEVICE = ("default", "compositeexplicitautograd", "compositeimplicitautograd", "")
 _defined: dict[str, "CustomOpDef"] = {}
 
 
@@ -49,16 +49,20 @@ class CustomOpDef:
         tensor = next((leaf for leaf in leaves if isinstance(leaf, paddle.Tensor)), None)
         kind = (places.get_default_device() if tensor is None else places.device_of(tensor.place)).type
         # A kernel for CUDA serves whatever `"cuda"` means here, which is the CPU in a build without GPUs.
-        for key in (kind, "", *(["cuda"] if kind == places.device("cuda").type else [])):
+        keys = [kind, "", *(["cuda"] if kind == places.device("cuda").type else [])]
+        # A kernel for autograd calls the operator again, from inside a `Function`, to reach the device's.
+        tracking = [f"autograd{key}" for key in keys]
+        is_tracked = paddle.is_grad_enabled() and any(map(autograd.needs_grad, leaves))
+        for key in tracking + keys if is_tracked else keys + tracking:
             if key in self._kernels:
                 return self._kernels[key]
         raise NotImplementedError(f"{self._qualname} has no kernel for the device {kind!r}")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        kernel = self._kernel(pytree.tree_leaves((args, kwargs)))
+        kernel = self._kernel(leaves := pytree.tree_leaves((args, kwargs)))
         if not (self._backward or self._is_opaque) or not paddle.in_dynamic_mode():
-            if self._backward and paddle.is_grad_enabled():
-                raise NotImplementedError(f"a static program cannot use the backward pass of {self._qualname}")
+            if self._backward or any(key.startswith("autograd") for key in self._kernels):
+                autograd.refuse_static_gradient(self._qualname, leaves)
             return kernel(*args, **kwargs)
         bound = inspect.signature(kernel).bind(*args, **kwargs)
         bound.apply_defaults()
@@ -104,8 +108,8 @@ def _differentiable(op: CustomOpDef, kernel: Function, args: tuple[Any, ...], ke
 def _operator(op: Any) -> CustomOpDef:
     if isinstance(op, CustomOpDef):
         return op
-    name = op if isinstance(op, str) else f"{op.namespace}::{op.name}"
-    return _defined.setdefault(name.partition(".")[0], CustomOpDef(name))
+    name = op.removesuffix(".default") if isinstance(op, str) else f"{op.namespace}::{op.name}"
+    return _defined.setdefault(name, CustomOpDef(name))
 
 
 def custom_op(
@@ -163,6 +167,16 @@ class Library:
         register_kernel(self._named(op_name), dispatch_key or self.dispatch_key, fn)
 
 
+class _Overloads(SimpleNamespace):
+    """An operator that has named overloads."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        first, *others = vars(self).values()
+        if others:
+            raise NotImplementedError(f"on Paddle, name the overload that you call, as in `{first._qualname}`")
+        return first(*args, **kwargs)
+
+
 class _Namespace:
     def __init__(self, name: str) -> None:
         self._name = name
@@ -170,7 +184,12 @@ class _Namespace:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        op = _defined.get(f"{self._name}::{name}")
+        op, start = _defined.get(f"{self._name}::{name}"), f"{self._name}::{name}."
+        named = {
+            key.removeprefix(start): one for key, one in _defined.items() if key.startswith(start) and one._kernels
+        }
+        if named:
+            return _Overloads(**named, **({"default": op} if op else {}))
         if op is not None and op._kernels.keys() - {"meta"}:
             return op
         if _is_loaded(compiled := getattr(getattr(paddle.ops, self._name), name)):

@@ -66,15 +66,15 @@ def _no(*args: Any) -> bool:
     return False
 
 
-def _remembered(getter: str, setter: str, default: Any, effect: Any = None) -> dict[str, Any]:
-    """A getter and its setter."""
+def _remembered(getter: str, setter: str, default: Any, effect: Any = None, keyword: str = "enabled") -> dict[str, Any]:
+    """A getter and its setter, which also takes the value as `keyword`."""
     value = default
 
-    def store(new: Any, **options: Any) -> None:
+    def store(*given: Any, **options: Any) -> None:
         nonlocal value
-        value = new
+        [value] = given or [options[keyword]]
         if effect:
-            effect(new)
+            effect(value)
 
     return {getter: lambda: value, setter: store}
 
@@ -99,17 +99,22 @@ _MEMBERS: dict[str, dict[str, Any]] = {
             "use_deterministic_algorithms",
             False,
             lambda on: assigned("torch.backends.cudnn.deterministic", on),
+            "mode",
         ),
         **_remembered(
             "get_float32_matmul_precision",
             "set_float32_matmul_precision",
             "highest",
             lambda level: setattr(_matmul, "allow_tf32", level != "highest"),
+            "precision",
         ),
         **_remembered("get_num_interop_threads", "set_num_interop_threads", 1),
         **_remembered("get_num_threads", "set_num_threads", os.cpu_count(), paddle.base.core.set_num_threads),
     },
-    "torch.utils.dlpack": {"from_dlpack": paddle.from_dlpack, "to_dlpack": paddle.to_dlpack},
+    "torch.utils.dlpack": {
+        "from_dlpack": lambda ext_tensor, **options: paddle.from_dlpack(ext_tensor, **options),
+        "to_dlpack": paddle.to_dlpack,
+    },
     "torch.torch_version": {"TorchVersion": TorchVersion},
     "torch.version": {
         "__version__": _VERSION,

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, get_args
 
 import paddle
 from paddle.jit.dy2static import program_translator
@@ -12,6 +12,7 @@ from paddle.jit.sot.utils import FallbackError
 
 from . import callers, pytree
 from .tensors import members
+from .tensors.dtypes import TENSOR
 from .tensors.size import Size
 from .tensors.writing import OVERWRITTEN
 
@@ -20,6 +21,7 @@ _FOLDER = Path(__file__).parents[1]
 
 def install() -> None:
     _adapt_source_translator()
+    _adapt_converters()
     _adapt_bytecode_tracer()
     _show_free_sizes()
     _check_overwritten_values()
@@ -32,6 +34,7 @@ def _adapt_source_translator() -> None:
     def rebuild_in_kind(tree: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
         rebuilt, path = rebuild(tree, function, *args, **kwargs)
         callers.inherit(rebuilt.__globals__, function)
+        rebuilt.__globals__.setdefault("isinstance", _is_instance)
         return rebuilt, path
 
     program_translator.ast_to_func = rebuild_in_kind
@@ -40,6 +43,33 @@ def _adapt_source_translator() -> None:
     folder = ModuleType("runtime")
     folder.__file__ = str(_FOLDER / "__init__.py")
     paddle.jit.ignore_module([folder])
+
+
+def _adapt_converters() -> None:
+    """Rewritten code calls Paddle's helpers for `x.shape`, `int(x)` and `type(x)`."""
+    helpers, kind = paddle.jit.dy2static, paddle.pir.Value
+    shape, as_number, converted = helpers.Shape, helpers.AsDtype, helpers.Call
+
+    def class_of(*args: Any) -> Any:
+        return paddle.Tensor if len(args) == 1 and type(args[0]) is kind else type(*args)
+
+    def by_caller(torchs: Any, paddles: Any) -> Any:
+        return lambda *args: (torchs if callers.is_torch_frame(sys._getframe(1)) else paddles)(*args)
+
+    helpers.Shape = by_caller(lambda x: Size(shape(x)) if isinstance(x, TENSOR) else x.shape, shape)
+    helpers.AsDtype = by_caller(lambda x, to: as_number(x.detach() if type(x) is kind else x, to), as_number)
+    helpers.Call = by_caller(lambda callee: class_of if callee is type else converted(callee), converted)
+
+
+def _is_instance(value: Any, kinds: Any) -> bool:
+    """To torch code a value of a static program is a tensor."""
+    if type(value) is paddle.pir.Value and _names_tensor(kinds) and callers.is_torch_frame(sys._getframe(1)):
+        return not _is_free_size(value)
+    return isinstance(value, kinds)
+
+
+def _names_tensor(kinds: Any) -> bool:
+    return kinds is paddle.Tensor or any(map(_names_tensor, kinds if isinstance(kinds, tuple) else get_args(kinds)))
 
 
 def _is_runtime(frame: FrameType) -> bool:

@@ -93,7 +93,7 @@ class DataLoader(Generic[T_co]):
         persists = self.persistent_workers and self._seed is not None
         self._seed = seed = (self._seed or 0) + self.num_workers if persists else draw_seed(self.generator)
         forks = self.num_workers > 0
-        if forks and places.ACCELERATOR and _holds_gpu_tensor(self.dataset):
+        if forks and places.ACCELERATOR and _holds_gpu_tensor(self.dataset, set()):
             warnings.warn(
                 "this dataset holds tensors on the GPU, which a forked worker cannot use, so it is loaded in this "
                 'process. Make them with `device="cpu"`.',
@@ -115,17 +115,20 @@ class DataLoader(Generic[T_co]):
         return together(request) if together else [self.dataset[index] for index in request]
 
 
-def _holds_gpu_tensor(value: Any, depth: int = 8) -> bool:
+def _holds_gpu_tensor(value: Any, seen: set[int], depth: int = 8) -> bool:
     """A factory without `device=` puts its tensor on the GPU. Of a long collection only the first few are looked at."""
     if isinstance(value, paddle.Tensor):
         return bool(places.device_of(value.place).type == places.ACCELERATOR)
+    if id(value) in seen:
+        return False
+    seen.add(id(value))
     if isinstance(value, list | tuple):
         parts: Any = value[:4]
     elif isinstance(value, dict):
         parts = islice(value.values(), 16)
     else:
         parts = () if isinstance(value, type | ModuleType) else getattr(value, "__dict__", {}).values()
-    return depth > 0 and any(_holds_gpu_tensor(part, depth - 1) for part in parts)
+    return depth > 0 and any(_holds_gpu_tensor(part, seen, depth - 1) for part in parts)
 
 
 class _Pass:

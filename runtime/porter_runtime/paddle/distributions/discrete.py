@@ -8,6 +8,7 @@ import paddle
 
 from ..tensors.core import Tensor, broadcast, cast, counting, expanded, moved
 from ..tensors.size import Size
+from ..tensors.strides import packed
 from . import constraints
 from .base import Distribution, delegated
 from .gammas import Gamma
@@ -108,7 +109,7 @@ class Binomial(_Trials):
 
     def sample(self, sample_shape: Shape = ()) -> Tensor:
         shape = self._extended_shape(sample_shape)
-        return ops.binomial(*(expanded(one.detach(), shape).contiguous() for one in (self.total_count, self.probs)))
+        return ops.binomial(*(packed(expanded(one.detach(), shape)) for one in (self.total_count, self.probs)))
 
     def log_prob(self, value: Tensor) -> Tensor:
         value = self._checked(value)
@@ -170,7 +171,7 @@ class Poisson(Distribution):
         self._start(validate_args, rate=rate)
 
     def sample(self, sample_shape: Shape = ()) -> Tensor:
-        return ops.poisson(expanded(self.rate.detach(), self._extended_shape(sample_shape)).contiguous())
+        return ops.poisson(packed(expanded(self.rate.detach(), self._extended_shape(sample_shape))))
 
     def log_prob(self, value: Tensor) -> Tensor:
         value = self._checked(value)

@@ -8,6 +8,7 @@ import paddle
 
 from .. import rng
 from ..tensors.core import Tensor, cast, counting, expanded, tracks_gradient, with_slope
+from ..tensors.strides import packed
 from . import constraints
 from .base import Distribution
 from .utils import Shape, ops, parameters
@@ -17,7 +18,7 @@ def _standard_gamma(concentration: Tensor, shape: Shape) -> Tensor:
     """Draws in double precision, differentiable at a fixed quantile: dx/da = -(dF/da) / (dF/dx)."""
     wide = expanded(cast(concentration, paddle.float64), shape)
     a = wide.detach()
-    x = ops.clamp(paddle.standard_gamma(a.contiguous()), min=1e-300)
+    x = ops.clamp(paddle.standard_gamma(packed(a)), min=1e-300)
     if not tracks_gradient(wide):
         return x
     step = 1e-4 * ops.minimum(a, a.sqrt())

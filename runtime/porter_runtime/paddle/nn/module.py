@@ -3,6 +3,7 @@
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
 from types import FrameType
 from typing import Any
 
@@ -36,6 +37,11 @@ class Module(Stateful):
     def __init__(self) -> None:
         super().__init__()
         self.__dict__.update(_backward_hooks=OrderedDict(), _backward_pre_hooks=OrderedDict())
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls._apply is not Module._apply and not hasattr(cls._apply, "takes_paddles_call"):
+            cls._apply = _also_for_a_host(cls._apply)  # type: ignore[method-assign]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._backward_hooks or self._backward_pre_hooks:
@@ -137,6 +143,12 @@ class Module(Stateful):
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True, *, include_sublayers: bool = True
     ) -> Named:
         return self._named("_buffers", prefix, recurse and include_sublayers, remove_duplicate)
+
+    def modules(self, remove_duplicate: bool = True) -> Iterator[Any]:
+        return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
+
+    def set_submodule(self, target: str, module: Any, strict: bool = False) -> None:
+        self.set_sublayer(target, module, strict)
 
     def parameters(self, recurse: bool = True, *, include_sublayers: bool = True) -> Iterator[Tensor]:
         return (value for _, value in self.named_parameters(recurse=recurse and include_sublayers))
@@ -257,6 +269,23 @@ def _follow_host(module: Module, mode: bool, call: FrameType) -> None:
     done.discard(id(module))
     if done:
         _already_set[call] = done
+
+
+def _also_for_a_host(override: Callable[..., Any]) -> Callable[..., Any]:
+    """An `_apply` with torch's parameters, such that it takes those of Paddle's method too."""
+
+    @wraps(override)
+    def apply(self: Module, *args: Any, **kwargs: Any) -> Any:
+        if len(args) < 4:
+            return override(self, *args, **kwargs)
+        transform, place, dtype, blocking, *recurses = args
+        if recurses == [False]:
+            return Module._apply(self, *args)
+        # Paddle's function changes its argument, and torch's must not.
+        return override(self, lambda old: transform(old.clone(), place, dtype if is_inexact(old) else None, blocking))
+
+    vars(apply)["takes_paddles_call"] = True
+    return apply
 
 
 def _convert_parameter(parameter: Tensor, convert: Callable[[Tensor], Tensor]) -> None:

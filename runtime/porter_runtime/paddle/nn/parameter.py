@@ -5,11 +5,11 @@ from typing import Any
 import paddle
 from paddle.base.framework import EagerParamBase
 
-from .. import places
-from ..autograd import PARAMETERS
+from .. import places, unreached
 from ..functional._common import Tensor
 from ..tensors import dtypes
 from ..tensors.core import full
+from ..tensors.strides import packed
 
 __all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
@@ -27,9 +27,8 @@ class Parameter(EagerParamBase, metaclass=_ParameterType):
         if requires_grad and not (data.is_floating_point() or data.is_complex()):
             raise RuntimeError("a tensor of integers or booleans cannot require gradients")
         self = EagerParamBase.__new__(EagerParamBase if cls is Parameter else cls)
-        EagerParamBase.__init__(self, data.detach().contiguous(), requires_grad)
-        PARAMETERS[id(self)] = self
-        return self
+        EagerParamBase.__init__(self, packed(data.detach()), requires_grad)
+        return unreached.note_leaf(self)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         """A subclass is complete after `__new__`, as in torch."""

@@ -130,6 +130,8 @@ class Adam(_Elementwise):
             *(parameter, grad, rate, mean, square, None, *powers, None, None, first, second, float(group["eps"])),
             *(1.0, float(decay), is_decoupled, False, 1000, False, True, False),
         )
+        # A graph from before the step must not go on to use the new values.
+        parameter._bump_inplace_version()
 
     def _update(self, value: Tensor, grad: Tensor, state: Group, group: Group, count: int) -> Tensor:
         mean, square = _moments(state, grad, group)

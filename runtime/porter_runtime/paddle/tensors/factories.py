@@ -272,9 +272,19 @@ factory("tril_indices", _triangle(np.tril_indices))
 factory("triu_indices", _triangle(np.triu_indices))
 
 
-def legacy(dtype: Any, *args: Any, device: Any = None, size: Any = None, data: Any = None, other: Any = None) -> Tensor:
+def legacy(
+    dtype: Any,
+    *args: Any,
+    device: Any = None,
+    size: Any = None,
+    data: Any = None,
+    other: Any = None,
+    storage: Any = None,
+) -> Tensor:
     """`torch.FloatTensor(...)` and `x.new(...)`: integers are a size, and anything else is the data."""
-    args = args or tuple(value for value in (data, other) if value is not None)
+    args = args or tuple(value for value in (data, other, storage) if value is not None)
+    if len(args) == 1 and FUNCTIONS["is_storage"](args[0]):
+        return args[0].untyped().as_tensor(dtype)
     if len(args) == 1 and isinstance(args[0], TENSOR):
         return cast(args[0], dtype)
     if len(args) == 1 and not isinstance(args[0], int | np.integer | paddle.Size | Size):
@@ -292,7 +302,9 @@ class LegacyType(type):
         return legacy(cls.dtype, *args, **{"device": "cpu", **kwargs})
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, paddle.Tensor) and instance.dtype == cls.dtype and instance.place.is_cpu_place()
+        if not isinstance(instance, TENSOR) or instance.dtype != cls.dtype:
+            return False
+        return bool((place_of(instance) or places.place()).is_cpu_place())
 
 
 for _dtype, _name in dtypes.LEGACY_NAMES.items():

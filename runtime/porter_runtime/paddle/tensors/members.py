@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from .. import dispatch, meta
+from .. import dispatch, meta, unreached
 from . import dtypes, factories, methods, subscripts
 from .catalog import FUNCTIONS
 from .core import Tensor, is_plain
@@ -79,6 +79,17 @@ def _truth(self: Tensor) -> bool:
     return bool(METHODS["item"](self))
 
 
+def _length(self: Tensor) -> int:
+    if not self.ndim:
+        raise TypeError("len() of a 0-d tensor")
+    return int(self.shape[0])
+
+
+def _from_ufunc(self: Tensor, array: Any, context: Any = None, return_scalar: bool = False) -> Tensor:
+    """As in torch, `np.exp(x)` is a tensor, and booleans come back as bytes."""
+    return factories.from_numpy(np.asarray(array, np.uint8 if array.dtype == bool else None))
+
+
 def _construct(self: Tensor, *args: Any, **kwargs: Any) -> None:
     if hasattr(self, "_is_built"):
         # A subclass made it in `__new__`, as torch expects.
@@ -90,7 +101,7 @@ def _construct(self: Tensor, *args: Any, **kwargs: Any) -> None:
 
 def _deep_copy(self: Tensor, memo: dict[int, Any]) -> Tensor:
     if not meta.is_meta(self):
-        return self.__deepcopy__(memo)
+        return unreached.note_leaf(self.__deepcopy__(memo))
     return type(self)(meta.like(self), not self.stop_gradient) if hasattr(self, "trainable") else meta.like(self)
 
 
@@ -147,8 +158,12 @@ def install() -> None:
             # Paddle's `+=` is its `+`.
             if paddles := own.get(name) or own.get(name.replace("__i", "__", 1)):
                 (dispatch.member if name in _NOT_BINARY else dispatch.operator)(owner, name, function, paddles)
-    for name, function in {**CONVERSIONS, "__init__": _construct}.items():
-        dispatch.member(paddle.Tensor, name, function, _IMPLIED.get(name))
+    # Paddle's tensors refuse NumPy's functions, and torch's leave only the operators to themselves.
+    for_numpy = {"__array_ufunc__": dispatch.ABSENT, "__array_priority__": 1000, "__array_wrap__": _from_ufunc}
+    for name, function in {**CONVERSIONS, **for_numpy, "__init__": _construct, "__len__": _length}.items():
+        dispatch.member(paddle.Tensor, name, function, _IMPLIED.get(name, dispatch.ABSENT))
+    flag = paddle.Tensor.requires_grad
+    paddle.Tensor.requires_grad = flag.setter(lambda self, value: flag.fset(unreached.note_leaf(self), value))
     for owner in (paddle.Tensor, paddle.base.framework.EagerParamBase):
         dispatch.member(owner, "__deepcopy__", _deep_copy)
     for name, function in methods.DTYPE_ATTRIBUTES.items():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import paddle
 
-from .. import autograd, meta, places
+from .. import autograd, meta, places, unreached
 from . import dtypes, factories, indexing, shapes
 from .core import (
     Tensor,
@@ -30,7 +30,7 @@ from .core import (
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, METHODS, Function, define_methods, method
 from .size import Size
-from .strides import laid_out_like
+from .strides import laid_out_like, packed
 from .writing import rebind, write
 
 TAKES_SPARSE = True
@@ -72,7 +72,6 @@ define_methods(
     get_device=lambda self: -1 if (index := places.device_of(self.place).index) is None else index,
     stride=lambda self, dim=None: tuple(self.strides) if dim is None else self.strides[dim],
     storage_offset=shapes.storage_offset,
-    dim_order=lambda self: tuple(sorted(range(self.ndim), key=lambda dim: -self.strides[dim])),
     is_set_to=lambda self, tensor: (
         (self.data_ptr(), self.shape, self.strides) == (tensor.data_ptr(), tensor.shape, tensor.strides)
     ),
@@ -141,7 +140,8 @@ def _with_values(self: Tensor) -> Tensor:
 def _item(self: Tensor) -> Any:
     if isinstance(self, paddle.Tensor) and self.size != 1:
         raise RuntimeError(f"a Tensor with {self.size} elements cannot be converted to Scalar")
-    return _with_values(self).item()
+    # In a static program the number is a value, which must pass no gradient.
+    return (_with_values(self) if isinstance(self, paddle.Tensor) else self.detach()).item()
 
 
 def _retain_grad(self: Tensor) -> None:
@@ -265,8 +265,7 @@ def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
 
 @method()
 def contiguous(self: Tensor, memory_format: Any = None) -> Tensor:
-    # Paddle's own method changes its receiver, which then no longer follows its base.
-    return self if not isinstance(self, paddle.Tensor) or self.is_contiguous() else self.clone()
+    return packed(self)
 
 
 @method()
@@ -293,6 +292,13 @@ def view(self: Tensor, *sized: Any, size: Any = None, dtype: Any = None) -> Tens
 
 
 METHODS["view"] = view
+
+
+@method()
+def dim_order(self: Tensor, *, ambiguity_check: Any = False) -> tuple[int, ...]:
+    if ambiguity_check and (1 in self.shape or len(set(self.strides)) < self.ndim):
+        raise RuntimeError("The tensor does not have unique dim order, or cannot map to exact one memory format.")
+    return tuple(sorted(range(self.ndim), key=lambda dim: -self.strides[dim]))
 
 
 @method()
@@ -345,7 +351,7 @@ def _requires_grad(self: Tensor, requires_grad: bool = True) -> Tensor:
     if requires_grad and not is_inexact(self):
         raise RuntimeError("a tensor of integers or booleans cannot require gradients")
     self.stop_gradient = not requires_grad
-    return self
+    return unreached.note_leaf(self) if requires_grad and isinstance(self, paddle.Tensor) else self
 
 
 METHODS.update(numpy=numpy, requires_grad_=_requires_grad)

@@ -18,6 +18,11 @@ def _memory_order(input: Tensor) -> list[int] | None:
     return None if order == sorted(order) else order
 
 
+def packed(input: Tensor) -> Tensor:
+    """`input`, or a contiguous copy. Paddle's `contiguous` changes its receiver, which then leaves its base."""
+    return input if not isinstance(input, paddle.Tensor) or input.is_contiguous() else input.clone()
+
+
 def laid_out_like(result: Tensor, input: Tensor, memory_format: Any = None) -> Tensor:
     """The fresh `result` with its elements in the order of those of `input`. A kernel may share their strides."""
     order = _memory_order(input) if memory_format in (None, dtypes.MemoryFormat.preserve_format) else None

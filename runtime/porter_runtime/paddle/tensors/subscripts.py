@@ -74,6 +74,9 @@ def get_item(input: Tensor, key: Any) -> Tensor:
     """`input[key]`: first the ints, slices and `None`, which make a view, and then the tensors."""
     if meta.is_meta(input):
         return meta.infer(get_item, (input, key), {})
+    if type(key) is int and not input.ndim:
+        # Python iterates by indexing, and would take an `IndexError` for the end.
+        raise TypeError("a 0-d tensor cannot be indexed or iterated over. Use `item()`.")
     view, dim, indices = input, 0, {}
     for item in _entries(input, key):
         if item is None:
@@ -141,6 +144,8 @@ def _paddle_can_assign(input: Tensor, entries: tuple[Any, ...], value: Tensor) -
     if (
         not isinstance(input, paddle.Tensor)
         or not input.ndim
+        # Paddle ignores the strides, and so writes to the wrong elements or outside the memory.
+        or not input.is_contiguous()
         or (tracks_gradient(input, value) and hasattr(input, "_torch_view"))
     ):
         return False

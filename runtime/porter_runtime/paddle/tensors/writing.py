@@ -8,9 +8,11 @@ import numpy as np
 import paddle
 
 from .. import meta
-from .core import Tensor, cast, count, counting, expanded, flat, tracks_gradient, with_zero_gradient
+from .core import Tensor, cast, count, counting, expanded, flat, reshaped, tracks_gradient, with_zero_gradient
 
-_STATIC_VIEWS = "diagonal flatten reshape slice split squeeze strided_slice transpose unbind unsqueeze".split()
+_STATIC_VIEWS = """
+diagonal flatten reshape share_data_ slice split squeeze strided_slice transpose unbind unsqueeze
+""".split()
 # Paddle's gradients of these read the result, and torch's do not. So torch code may overwrite it.
 _KEEP_THEIR_RESULT = [f"{name}GradNode" for name in "Divide Elu Hardsigmoid Pool2d Pool3d Selu Silu".split()]
 _PARTIAL_VIEWS = ("SliceGradNode", "StridedSliceGradNode", "DiagonalGradNode", "UnbindGradNode", "AsStridedGradNode")
@@ -38,11 +40,10 @@ class _View:
 
 def _write_static(target: Tensor, value: Tensor) -> Tensor:
     """In a static program a view is a copy, so a write would miss the other tensor."""
-    if any(
-        op.name().removeprefix("pd_op.") in _STATIC_VIEWS for op in (target.get_defining_op(), *target.all_used_ops())
-    ):
+    source, *users = (op.name().removeprefix("pd_op.") for op in (target.get_defining_op(), *target.all_used_ops()))
+    if source == "expand" or any(name in _STATIC_VIEWS for name in (source, *users)):
         raise NotImplementedError("a static program cannot write to a view, or to a tensor that has one. Clone it.")
-    if target.get_defining_op().name() in ("pd_op.data", "builtin.parameter"):
+    if source in ("data", "builtin.parameter"):
         if tracks_gradient(target, value):
             raise NotImplementedError("a static program cannot differentiate a write to its input. Clone it.")
         return paddle.assign(value, target)
@@ -83,23 +84,35 @@ def write(target: Tensor, value: Tensor) -> Tensor:
         positions = view.select(counting(base, count(base)).reshape(base.shape)).flatten()
         write(base, paddle.index_put(flat(base).clone(), (positions,), flat(value)).reshape(base.shape))
     elif node in _KEEP_THEIR_RESULT and not view and not hasattr(target, "_has_views"):
-        target.reconstruct_from_(with_zero_gradient(value, target) if value.stop_gradient else value.clone(), False)
-        return target
+        return _become(target, with_zero_gradient(value, target) if value.stop_gradient else value.clone())
     elif node in _PARTIAL_VIEWS:
         warnings.warn(
             "an in-place change to a slice that Paddle code took does not reach the gradient of the tensor that it was "
             "cut from. If that tensor is used afterwards, assign to it instead: `x[index] = ...`.",
             stacklevel=2,
         )
-    # Given a constant, Paddle would leave the old history on `target`.
-    paddle.assign(with_zero_gradient(value, target) if tracked and value.stop_gradient else value, target)
+    if not tracked:
+        paddle.assign(value, target)
+        return target
+    # Paddle's assignment has no second derivative, so the memory and the history are written apart.
+    result = with_zero_gradient(value, target) if value.stop_gradient else reshaped(value, value.shape)
+    with paddle.no_grad():
+        paddle.assign(value, target)
+    result._set_impl(target)
+    return _become(target, result)
+
+
+def _become(target: Tensor, value: Tensor) -> Tensor:
+    """Give `target` the memory and the history of `value`."""
+    target.reconstruct_from_(value, False)
+    if hasattr(target, "_retains_grad"):
+        target.retain_grads()
     return target
 
 
 def rebind(target: Tensor, value: Tensor) -> Tensor:
     """Give `target` the shape and memory of `value`."""
     if tracks_gradient(value) and not target.is_leaf:
-        target.reconstruct_from_(value, False)
-    else:
-        target._set_impl(value.detach())
+        return _become(target, value)
+    target._set_impl(value.detach())
     return target
