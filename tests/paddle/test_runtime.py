@@ -94,6 +94,16 @@ def test_the_set_up_may_come_before_enable_compat(python):
     assert python("-c", host).startswith("2.13.0+paddle")
 
 
+def test_importing_torch_leaves_logging_to_the_program(python):
+    program = """
+import porter_runtime.prefer_paddle_v2, logging, sys, torch
+logging.basicConfig(stream=sys.stdout, format="%(message)s")
+logging.info("hidden")
+logging.warning(type(torch.ones(1)).__module__)
+"""
+    assert python("-c", program) == "paddle\n"
+
+
 def test_libraries_run_as_they_are_installed(python, tmp_path):
     if not all(map(find_spec, ("timm", "transformers", "fla"))):
         pytest.skip("needs timm, transformers and fla-core")

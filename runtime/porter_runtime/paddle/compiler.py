@@ -101,9 +101,10 @@ _MEMBERS: dict[str, dict[str, Any]] = {
     "torch._C": {
         "_log_api_usage_once": _hint,
         "_get_tracing_state": _hint,
-        "DisableTorchFunctionSubclass": nullcontext,
+        **_named(nullcontext, "DisableTorchFunctionSubclass _DisableFuncTorch"),
         "_AutoDispatchBelowAutograd": no_grad,
     },
+    "torch._C._functorch": {"is_functorch_wrapped_tensor": _no},
     "torch.compiler": {**_DYNAMO, "compile": compile},
     "torch._dynamo": {**_DYNAMO, "config": SimpleNamespace()},
     "torch._dynamo._trace_wrapped_higher_order_op": {"TransformGetItemToIndex": nullcontext},

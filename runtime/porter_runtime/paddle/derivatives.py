@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import paddle
 
@@ -126,6 +126,16 @@ def vhp(func: Callable[..., Any], inputs: Any, v: Any = None, create_graph: bool
 
 hvp = vhp
 """A Hessian is symmetric."""
+
+
+class UnpackedDualTensor(NamedTuple):
+    primal: Any
+    tangent: Any = None
+
+
+def unpack_dual(tensor: Any, *, level: int | None = None) -> UnpackedDualTensor:
+    """Libraries ask this to detect forward-mode differentiation, which Paddle lacks."""
+    return UnpackedDualTensor(tensor)
 
 
 def gradcheck(

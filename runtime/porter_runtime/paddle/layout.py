@@ -63,6 +63,7 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
         f"{_GRAD_MODES} Function Variable backward detect_anomaly grad set_detect_anomaly",
         "derivatives:gradcheck",
     ),
+    "torch.autograd.forward_ad": ("derivatives:UnpackedDualTensor unpack_dual",),
     "torch.autograd.function": ("autograd:Function FunctionCtx once_differentiable",),
     "torch.autograd.functional": ("derivatives",),
     "torch.autograd.grad_mode": (_GRAD_MODES,),
@@ -110,7 +111,8 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.optim.swa_utils": ("optim.averaging",),
     "torch.profiler": ("profiler",),
     "torch.random": ("rng", "autograd:fork_rng"),
-    "torch.serialization": ("serialization:add_safe_globals load safe_globals save",),
+    "torch.serialization": ("serialization:add_safe_globals clear_safe_globals get_safe_globals load safe_globals save",),
+    "torch.utils._foreach_utils": ("nn.gradients:_group_tensors_by_device_and_dtype=grouped",),
     "torch.utils.checkpoint": ("checkpoint",),
     "torch.utils.cpp_extension": ("build",),
     "torch.utils.data": _DATA,
@@ -121,8 +123,8 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     **{
         f"torch.{name}": ("compiler",)
         for name in """
-            _dynamo _dynamo._trace_wrapped_higher_order_op _inductor.config compiler fx jit jit.annotations onnx
-            onnx.symbolic_helper overrides types
+            _C._functorch _dynamo _dynamo._trace_wrapped_higher_order_op _inductor.config compiler fx jit
+            jit.annotations onnx onnx.symbolic_helper overrides types
         """.split()
     },
     **{

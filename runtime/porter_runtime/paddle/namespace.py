@@ -6,6 +6,7 @@ lacks, and its answer depends on the form of the import, so this finder takes it
 """
 
 import builtins
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -82,6 +83,7 @@ def module(name: str) -> TorchModule:
         made = (TorchModule if name in layout.MODULES else AbsentModule)(name)
         vars(made).update(__path__=[], __package__=name, __spec__=_spec(name))
         if name == "torch":
+            _import_paddle()
             import_module(".host", __package__).check_version()
         for provider in layout.MODULES.get(name, ()):
             vars(made).update(_provided(provider, name))
@@ -89,6 +91,14 @@ def module(name: str) -> TorchModule:
             import_module(".host", __package__).adapt()
         _modules.setdefault(name, made)
     return _modules[name]
+
+
+def _import_paddle() -> None:
+    """Paddle sets up the root logger, after which a program's own `logging.basicConfig` would do nothing."""
+    level, handlers = logging.root.level, logging.root.handlers.copy()
+    import_module("paddle")
+    logging.root.setLevel(level)
+    logging.root.handlers[:] = handlers
 
 
 def _spec(name: str) -> ModuleSpec:

@@ -123,30 +123,38 @@ def save(obj: Any, f: Any, pickle_module: Any = pickle, pickle_protocol: int = 2
         archive.writestr("archive/version", "3\n")
 
 
-_safe = {
+_SAFE = {
     *("collections.OrderedDict", "collections.Counter", "_codecs.encode", "torch.Size", "torch.device"),
     *("builtins.set", "builtins.bytearray", "builtins.complex"),
     *(f"torch.{name}" for name in (*STORAGES, *_DTYPES.values())),
     *(f"torch._utils._rebuild_{name}" for name in ("tensor", "tensor_v2", "parameter", "parameter_with_state")),
 }
+_added: dict[str, Any] = {}
 
 
 def add_safe_globals(safe_globals: Iterable[Any]) -> None:
     """Let `load` make these under `weights_only`."""
-    _safe.update(
-        item[1] if isinstance(item, tuple) else f"{item.__module__}.{item.__qualname__}" for item in safe_globals
-    )
+    for item in safe_globals:
+        _added[item[1] if isinstance(item, tuple) else f"{item.__module__}.{item.__qualname__}"] = item
+
+
+def get_safe_globals() -> list[Any]:
+    return list(_added.values())
+
+
+clear_safe_globals = _added.clear
 
 
 @contextmanager
 def safe_globals(safe_globals: Iterable[Any]) -> Iterator[None]:
     """`add_safe_globals`, for one block."""
-    before = set(_safe)
+    before = get_safe_globals()
     add_safe_globals(safe_globals)
     try:
         yield
     finally:
-        _safe.intersection_update(before)
+        clear_safe_globals()
+        add_safe_globals(before)
 
 
 class _Unpickler(pickle.Unpickler):
@@ -160,8 +168,9 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.startswith("torch.nn.") and hasattr(source := import_module(module), name):
             module, name = (found := getattr(source, name)).__module__, found.__qualname__
-        path = f"{_compat_pickle.IMPORT_MAPPING.get(module, module)}.{name}"
-        if self._restricted and path not in _safe:
+        home = _compat_pickle.IMPORT_MAPPING.get(module, module)
+        path = ".".join(_compat_pickle.NAME_MAPPING.get((module, name), (home, name)))
+        if self._restricted and path not in _SAFE and path not in _added:
             raise pickle.UnpicklingError(
                 f"Weights only load failed: {path} is not an allowed global. If you trust the file, pass "
                 "`weights_only=False`, or allow it with `torch.serialization.add_safe_globals`."

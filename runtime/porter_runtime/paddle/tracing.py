@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 import paddle
 from paddle.jit.dy2static import program_translator
+from paddle.jit.dy2static.transformers.call_transformer import CallTransformer
 from paddle.jit.sot.opcode_translator.executor.opcode_executor import OpcodeExecutorBase
 from paddle.jit.sot.utils import FallbackError
 
@@ -34,7 +35,6 @@ def _adapt_source_translator() -> None:
     def rebuild_in_kind(tree: Any, function: Any, *args: Any, **kwargs: Any) -> Any:
         rebuilt, path = rebuild(tree, function, *args, **kwargs)
         callers.inherit(rebuilt.__globals__, function)
-        rebuilt.__globals__.setdefault("isinstance", _is_instance)
         return rebuilt, path
 
     program_translator.ast_to_func = rebuild_in_kind
@@ -46,24 +46,32 @@ def _adapt_source_translator() -> None:
 
 
 def _adapt_converters() -> None:
-    """Rewritten code calls Paddle's helpers for `x.shape`, `int(x)` and `type(x)`."""
+    """Rewritten code calls Paddle's helpers for `x.shape` and `int(x)`, and is made to for `type` and `isinstance`."""
     helpers, kind = paddle.jit.dy2static, paddle.pir.Value
     shape, as_number, converted = helpers.Shape, helpers.AsDtype, helpers.Call
-
-    def class_of(*args: Any) -> Any:
-        return paddle.Tensor if len(args) == 1 and type(args[0]) is kind else type(*args)
+    is_left_alone = CallTransformer._no_need_convert_call
+    CallTransformer._no_need_convert_call = lambda self, call: (
+        getattr(call.func, "id", None) not in ("type", "isinstance") and is_left_alone(self, call)
+    )
 
     def by_caller(torchs: Any, paddles: Any) -> Any:
         return lambda *args: (torchs if callers.is_torch_frame(sys._getframe(1)) else paddles)(*args)
 
     helpers.Shape = by_caller(lambda x: Size(shape(x)) if isinstance(x, TENSOR) else x.shape, shape)
     helpers.AsDtype = by_caller(lambda x, to: as_number(x.detach() if type(x) is kind else x, to), as_number)
-    helpers.Call = by_caller(lambda callee: class_of if callee is type else converted(callee), converted)
+    helpers.Call = by_caller(
+        lambda callee: _class_of if callee is type else _is_instance if callee is isinstance else converted(callee),
+        converted,
+    )
+
+
+def _class_of(*args: Any, **options: Any) -> Any:
+    return paddle.Tensor if len(args) == 1 and type(args[0]) is paddle.pir.Value else type(*args, **options)
 
 
 def _is_instance(value: Any, kinds: Any) -> bool:
     """To torch code a value of a static program is a tensor."""
-    if type(value) is paddle.pir.Value and _names_tensor(kinds) and callers.is_torch_frame(sys._getframe(1)):
+    if type(value) is paddle.pir.Value and _names_tensor(kinds):
         return not _is_free_size(value)
     return isinstance(value, kinds)
 

@@ -39,6 +39,11 @@ def _is_among(tensor: Tensor, nodes: set[int]) -> bool:
     return tensor.grad_fn is not None and tensor.grad_fn.node_ptr() in nodes
 
 
+def _has_a_number(grad: Tensor) -> bool:
+    """Whether it is more than zeros, which an infinite slope turns into NaN."""
+    return bool((grad.astype(paddle.bool) & ~paddle.isnan(grad)).any())
+
+
 class Pass:
     """One backward pass."""
 
@@ -62,7 +67,7 @@ class Pass:
         """Drop the gradients that are only those zeros."""
         for leaf, is_missed in zip(self.without_gradient, self.missed(self.without_gradient), strict=True):
             # Another pass, inside this one or begun by Paddle code, may have added to it.
-            if is_missed and leaf.grad is not None and not leaf.grad.astype(paddle.bool).any():
+            if is_missed and leaf.grad is not None and not _has_a_number(leaf.grad):
                 leaf.clear_gradient(False)
 
 

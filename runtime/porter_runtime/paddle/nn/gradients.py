@@ -6,6 +6,7 @@ from typing import Any
 import paddle
 
 from ..functional._common import Tensor, widened
+from ..tensors.factories import device_of
 from ..tensors.norms import vector_norm
 from ..tensors.writing import write
 
@@ -22,6 +23,17 @@ def _listed(tensors: Any) -> list[Tensor]:
 def grads_of(parameters: Any) -> list[Tensor]:
     """The gradients that exist. Writing to one changes the parameter's."""
     return [parameter.grad.detach() for parameter in _listed(parameters) if parameter.grad is not None]
+
+
+def grouped(tensorlistlist: list[list[Any]], with_indices: bool = False) -> dict[Any, tuple[list[Any], list[int]]]:
+    """Parallel lists, split by the device and dtype of the tensors in the first."""
+    groups: dict[Any, list[int]] = {}
+    for at, tensor in enumerate(tensorlistlist[0]):
+        groups.setdefault((device_of(tensor), tensor.dtype), []).append(at)
+    return {
+        key: ([[row[at] for at in indices] if row else [] for row in tensorlistlist], indices if with_indices else [])
+        for key, indices in groups.items()
+    }
 
 
 def get_total_norm(tensors: Any, norm_type: Any = 2.0, error_if_nonfinite: bool = False, foreach: Any = None) -> Tensor:

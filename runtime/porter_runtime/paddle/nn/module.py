@@ -14,6 +14,7 @@ from ..functional._common import Tensor
 from ..tensors import dtypes
 from ..tensors.core import cast, full, is_inexact
 from ..tensors.factories import moved_to
+from ..tensors.registry import METHODS
 from .hooks import Hook, RemovableHandle, call_with_backward_hooks, register
 from .parameter import Buffer, Parameter
 from .state import Stateful
@@ -226,7 +227,7 @@ class Module(Stateful):
         return self._apply(allocate, recurse=recurse)
 
     def type(self, dst_type: Any) -> Any:
-        return self._apply(lambda tensor: tensor.astype(dst_type))
+        return self._apply(lambda tensor: METHODS["type"](tensor, dst_type))
 
     def cuda(self, device: Any = None) -> Any:
         return self.to("cuda" if device is None else device)

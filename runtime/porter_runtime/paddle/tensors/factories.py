@@ -292,6 +292,11 @@ def legacy(
     return FUNCTIONS["empty"](*(args or [0 if size is None else size]), dtype=dtype, device=device)
 
 
+def device_of(input: Tensor) -> Any:
+    """`input.device`. A static program has no places, and runs at the default one."""
+    return places.device_of(place_of(input)) if isinstance(input, paddle.Tensor) else places.get_default_device()
+
+
 class LegacyType(type):
     """`torch.FloatTensor` and its kin."""
 
@@ -302,9 +307,7 @@ class LegacyType(type):
         return legacy(cls.dtype, *args, **{"device": "cpu", **kwargs})
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        if not isinstance(instance, TENSOR) or instance.dtype != cls.dtype:
-            return False
-        return bool((place_of(instance) or places.place()).is_cpu_place())
+        return isinstance(instance, TENSOR) and instance.dtype == cls.dtype and device_of(instance).type == "cpu"
 
 
 for _dtype, _name in dtypes.LEGACY_NAMES.items():

@@ -129,8 +129,15 @@ def _shape(self: Tensor) -> Size:
     return tuple.__new__(Size, self.shape)
 
 
-def _device(self: Tensor) -> Any:
-    return places.device_of(place_of(self)) if isinstance(self, paddle.Tensor) else places.get_default_device()
+def _data(self: Tensor) -> Tensor:
+    """Autograd does not notice a write to `data`. That is safe only where Paddle keeps no more than torch does."""
+    if not isinstance(self, paddle.Tensor):
+        return self.detach()
+    if self.is_leaf or self.grad_fn.name() != unreached.FUNCTION_NODE:
+        return self.data
+    unwatched = paddle.Tensor()
+    unwatched.get_tensor()._share_data_with(self.get_tensor())
+    return unwatched
 
 
 def _with_values(self: Tensor) -> Tensor:
@@ -168,8 +175,9 @@ METHODS.update(
 
 ATTRIBUTES: dict[str, Function] = {
     "shape": _shape,
-    "device": _device,
-    "is_cuda": lambda self: _device(self).type == "cuda",
+    "data": _data,
+    "device": factories.device_of,
+    "is_cuda": lambda self: factories.device_of(self).type == "cuda",
     "is_meta": meta.is_meta,
     "retains_grad": lambda self: getattr(self, "_retains_grad", False),
     "T": lambda self: FUNCTIONS["permute"](self, range(self.ndim)[::-1]),
@@ -186,7 +194,7 @@ ATTRIBUTES: dict[str, Function] = {
     ],
     "is_sparse": lambda self: self.is_sparse_coo(),
     "is_sparse_csr": lambda self: self.is_sparse_csr(),
-    "is_cpu": lambda self: _device(self).type == "cpu",
+    "is_cpu": lambda self: factories.device_of(self).type == "cpu",
     **dict.fromkeys(("is_mps", "is_xpu", "is_mkldnn", "is_nested", "is_quantized"), lambda self: False),
 }
 DTYPE_ATTRIBUTES: dict[str, Function] = {
