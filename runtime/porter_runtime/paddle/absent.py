@@ -7,6 +7,7 @@ import ast
 import dis
 import re
 import sys
+from abc import ABCMeta
 from functools import cache
 from pathlib import Path
 from types import FrameType
@@ -43,7 +44,9 @@ def refuse(path: str) -> Any:
     raise UnsupportedError(f"`{path}` is not available on Paddle. `porter check --target paddle` lists such uses.")
 
 
-class _Absent(type):
+class _Absent(ABCMeta):
+    """A subclass may have an abstract class as its other base."""
+
     _absent_path: str
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:

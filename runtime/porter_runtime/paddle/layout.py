@@ -111,7 +111,9 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     "torch.optim.swa_utils": ("optim.averaging",),
     "torch.profiler": ("profiler",),
     "torch.random": ("rng", "autograd:fork_rng"),
-    "torch.serialization": ("serialization:add_safe_globals clear_safe_globals get_safe_globals load safe_globals save",),
+    "torch.serialization": (
+        "serialization:add_safe_globals clear_safe_globals get_safe_globals load safe_globals save",
+    ),
     "torch.utils._foreach_utils": ("nn.gradients:_group_tensors_by_device_and_dtype=grouped",),
     "torch.utils.checkpoint": ("checkpoint",),
     "torch.utils.cpp_extension": ("build",),
@@ -130,8 +132,8 @@ _PROVIDERS: dict[str, tuple[str, ...]] = {
     **{
         f"torch.{name}": ("settings",)
         for name in """
-            backends.cpu backends.cuda backends.cudnn backends.mkldnn backends.mps cpu mps nn.attention torch_version
-            version xpu
+            __config__ backends.cpu backends.cuda backends.cudnn backends.mkldnn backends.mps cpu mps nn.attention
+            torch_version version xpu
         """.split()
     },
     **dict.fromkeys(("torch._inductor", "torch.backends", "torch.utils"), ()),

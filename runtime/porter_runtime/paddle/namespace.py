@@ -46,7 +46,8 @@ class TorchModule(ModuleType):
             self.__dict__[name] = value
             return value
         caller = sys._getframe(1)
-        if not name.startswith("__") and absent.is_spelt_out(caller) and not absent.is_tested(caller):
+        is_special = name.startswith("__") and not absent.is_module(path)
+        if not is_special and absent.is_spelt_out(caller) and not absent.is_tested(caller):
             if absent.is_module(path):
                 return module(path)
             if absent.is_name(self.__name__, name) or absent.is_fallback(caller):

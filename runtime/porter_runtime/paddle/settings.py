@@ -79,6 +79,14 @@ def _remembered(getter: str, setter: str, default: Any, effect: Any = None, keyw
     return {getter: lambda: value, setter: store}
 
 
+_determinism = SimpleNamespace(mode=False, warn_only=False)
+
+
+def _use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    _determinism.mode, _determinism.warn_only = mode, warn_only
+    assigned("torch.backends.cudnn.deterministic", mode)
+
+
 def _device_module(device: Any = None) -> Any:
     on_cpu = not places.card_count() if device is None else places.device(device).type == "cpu"
     return namespace.module("torch.cpu" if on_cpu else "torch.cuda")
@@ -94,13 +102,9 @@ _MEMBERS: dict[str, dict[str, Any]] = {
         "__version__": _VERSION,
         "get_device_module": _device_module,
         "OutOfMemoryError": MemoryError,
-        **_remembered(
-            "are_deterministic_algorithms_enabled",
-            "use_deterministic_algorithms",
-            False,
-            lambda on: assigned("torch.backends.cudnn.deterministic", on),
-            "mode",
-        ),
+        "use_deterministic_algorithms": _use_deterministic_algorithms,
+        "are_deterministic_algorithms_enabled": lambda: _determinism.mode,
+        "is_deterministic_algorithms_warn_only_enabled": lambda: _determinism.warn_only,
         **_remembered(
             "get_float32_matmul_precision",
             "set_float32_matmul_precision",
@@ -141,6 +145,7 @@ _MEMBERS: dict[str, dict[str, Any]] = {
         **_remembered("cudnn_sdp_enabled", "enable_cudnn_sdp", True),
     },
     "torch.nn.attention": {"SDPBackend": SDPBackend, "sdpa_kernel": _any_kernel},
+    "torch.__config__": {"show": lambda: f"PyTorch {_VERSION}, run by PaddlePaddle\n"},
     "torch.backends.cpu": {"get_cpu_capability": lambda: "DEFAULT"},
     "torch.backends.mps": _ABSENT,
     "torch.backends.mkldnn": {**_ABSENT, "enabled": False},

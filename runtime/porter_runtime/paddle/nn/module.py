@@ -70,6 +70,10 @@ class Module(Stateful):
         else:
             raise TypeError(f"cannot assign '{type(value).__name__}' as '{name}', which is one of the module's {held}")
 
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        self.__dict__.pop(name, None)
+
     def _store(self, table: str, name: str, value: Any) -> None:
         if table not in self.__dict__:
             raise AttributeError(f"cannot assign '{name}' before Module.__init__() call")
@@ -253,7 +257,15 @@ class Module(Stateful):
         self.forward = compile(self.forward, *args, **kwargs)  # type: ignore[method-assign]
 
 
-_PADDLE_ONLY = frozenset({"astype", "backward", "float16", "full", "full_name", "load_dict", "set_dict", "sublayers"})
+# The methods of Paddle's layers that torch's modules lack, less those that a call needs.
+_PADDLE_ONLY = frozenset(
+    """
+    _obtain_parameters_buffers _set_op_attrs _startup_program _state_dict_impl _to_impl _transform add_parameter
+    add_sublayer astype backward clear_gradients create_parameter create_tensor create_variable float16 full full_name
+    get_sublayer load_dict named_sublayers register_forward_post_hook register_state_dict_hook set_dict set_state_dict
+    set_sublayer sharded_state_dict sublayers to_static_state_dict
+    """.split()
+)
 
 
 _SET_THE_MODE = (paddle.nn.Layer.train.__code__, paddle.nn.Layer.eval.__code__)
