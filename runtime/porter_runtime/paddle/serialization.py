@@ -15,7 +15,7 @@ from typing import IO, Any, ClassVar
 import numpy as np
 import paddle
 
-from . import meta, places
+from . import meta, places, unreached
 from .nn.parameter import Parameter
 from .tensors.size import Size
 
@@ -54,7 +54,8 @@ def _rebuild_tensor_v2(
         return meta.empty(size, paddle.to_tensor(values[:0]).dtype)
     view = np.ndarray(size, values.dtype, values, offset * values.itemsize, [step * values.itemsize for step in stride])
     # Paddle reads uint16 as bfloat16.
-    return paddle.to_tensor(np.array(view, order="C"), place=storage.place, stop_gradient=not requires_grad)
+    tensor = paddle.to_tensor(np.array(view, order="C"), place=storage.place, stop_gradient=not requires_grad)
+    return unreached.note_leaf(tensor) if requires_grad else tensor
 
 
 def _rebuild_parameter(data: Tensor, requires_grad: bool, *rest: Any) -> Tensor:

@@ -55,7 +55,7 @@ class Pass:
     def deny(self, node: Node) -> None:
         """Note that `node` is about to get zeros in the place of None."""
         if not self.denied:
-            self.without_gradient = [leaf for leaf in list(_leaves.values()) if leaf.is_leaf and leaf.grad is None]
+            self.without_gradient = [leaf for leaf in list(_leaves.values()) if leaf.grad is None]
         self.denied.append(node)
 
     def missed(self, tensors: Sequence[Tensor]) -> list[bool]:

@@ -31,7 +31,7 @@ from .dtypes import TENSOR
 from .registry import FUNCTIONS, METHODS, Function, define_methods, method
 from .size import Size
 from .strides import laid_out_like, packed
-from .writing import rebind, write
+from .writing import is_set_to, rebind, write
 
 TAKES_SPARSE = True
 
@@ -72,9 +72,7 @@ define_methods(
     get_device=lambda self: -1 if (index := places.device_of(self.place).index) is None else index,
     stride=lambda self, dim=None: tuple(self.strides) if dim is None else self.strides[dim],
     storage_offset=shapes.storage_offset,
-    is_set_to=lambda self, tensor: (
-        (self.data_ptr(), self.shape, self.strides) == (tensor.data_ptr(), tensor.shape, tensor.strides)
-    ),
+    is_set_to=is_set_to,
     is_pinned=lambda self, device=None: self.place.is_cuda_pinned_place(),
     pin_memory=lambda self, device=None: self.pin_memory() if places.ACCELERATOR else self,
     const_data_ptr=lambda self: self.data_ptr(),
@@ -154,7 +152,7 @@ def _item(self: Tensor) -> Any:
 def _retain_grad(self: Tensor) -> None:
     if not self.is_leaf:
         self.retain_grads()
-        self._retains_grad = True
+        unreached.note_leaf(self)._retains_grad = True
 
 
 def _as_subclass(self: Tensor, cls: Any) -> Tensor:

@@ -27,7 +27,7 @@ from .core import (
 )
 from .dtypes import TENSOR
 from .registry import FUNCTIONS
-from .writing import mark_view, write
+from .writing import mark_view, renew_views, write
 
 
 def _item(item: Any, place: Any) -> Any:
@@ -77,8 +77,8 @@ def get_item(input: Tensor, key: Any) -> Tensor:
     if type(key) is int and not input.ndim:
         # Python iterates by indexing, and would take an `IndexError` for the end.
         raise TypeError("a 0-d tensor cannot be indexed or iterated over. Use `item()`.")
-    view, dim, indices = input, 0, {}
-    for item in _entries(input, key):
+    view, dim, indices, entries = input, 0, {}, tuple(_entries(input, key))
+    for item in entries:
         if item is None:
             view, dim = paddle.unsqueeze(view, dim), dim + 1
         elif isinstance(item, slice):
@@ -93,7 +93,7 @@ def get_item(input: Tensor, key: Any) -> Tensor:
                 raise IndexError(f"the mask's shape {list(item.shape)} does not match the tensor's {list(view.shape)}")
             for column in FUNCTIONS["nonzero"](item, as_tuple=True):
                 indices[dim], dim = column, dim + 1
-    return _gathered(view, indices) if indices else mark_view(view, input, lambda base: get_item(base, key))
+    return _gathered(view, indices) if indices else mark_view(view, input, lambda base: get_item(base, entries))
 
 
 def _check_bounds(index: Tensor, dim: int, size: int) -> None:
@@ -138,6 +138,8 @@ def set_item(input: Tensor, key: Any, value: Any) -> None:
                 _check_bounds(entry, dim, input.shape[dim])
         # After `x[key] += y` the value is a view of the tensor that is about to change.
         input[entries] = value.clone() if value._is_shared_buffer_with(input) else value
+        if tracks_gradient(input):
+            renew_views(input)
 
 
 def _paddle_can_assign(input: Tensor, entries: tuple[Any, ...], value: Tensor) -> bool:

@@ -1,6 +1,7 @@
 """Writing into a tensor, so that its aliases, its base and autograd all see it."""
 
 import warnings
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -24,14 +25,37 @@ OVERWRITTEN: list[tuple[Tensor, int, Any]] = []
 def mark_view(view: Tensor, base: Tensor, select: Callable[[Tensor], Tensor]) -> Tensor:
     """Note that `view` is `select(base)`, so that `write` can reach `base` and its gradient through it."""
     if view is not base and isinstance(view, paddle.Tensor):
-        base._has_views = True
-        view._torch_view = _View(base, select, is_copy=not view._is_shared_buffer_with(base))
+        view._torch_view = link = _View(view, base, select)
+        if (links := getattr(base, "_views", None)) is None:
+            links = base._views = _Links()
+        links.add(weakref.ref(link, links.discard))
     return view
 
 
+def is_set_to(self: Tensor, tensor: Tensor) -> bool:
+    return (self.data_ptr(), self.shape, self.strides) == (tensor.data_ptr(), tensor.shape, tensor.strides)
+
+
+def renew_views(base: Tensor) -> None:
+    """Give the views of `base` its present history. They share its memory, but Paddle leaves them the old one."""
+    for held in list(getattr(base, "_views", None) or ()):
+        if (link := held()) and not link.is_copy and (view := link.view()) is not None:
+            again = link.select(base)
+            if is_set_to(again, view):
+                renew_views(_become(view, again))
+
+
+class _Links(set["weakref.ref[_View]"]):
+    """The live views of a tensor. A copy of it has none."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(None), ()
+
+
 class _View:
-    def __init__(self, base: Tensor, select: Callable[[Tensor], Tensor], is_copy: bool) -> None:
-        self.base, self.select, self.is_copy = base, select, is_copy
+    def __init__(self, view: Tensor, base: Tensor, select: Callable[[Tensor], Tensor]) -> None:
+        self.view, self.base, self.select = weakref.ref(view), base, select
+        self.is_copy = not view._is_shared_buffer_with(base)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A copied or unpickled view has memory of its own.
@@ -83,7 +107,7 @@ def write(target: Tensor, value: Tensor) -> Tensor:
         base = view.base
         positions = view.select(counting(base, count(base)).reshape(base.shape)).flatten()
         write(base, paddle.index_put(flat(base).clone(), (positions,), flat(value)).reshape(base.shape))
-    elif node in _KEEP_THEIR_RESULT and not view and not hasattr(target, "_has_views"):
+    elif node in _KEEP_THEIR_RESULT and not view and not hasattr(target, "_views"):
         return _become(target, with_zero_gradient(value, target) if value.stop_gradient else value.clone())
     elif node in _PARTIAL_VIEWS:
         warnings.warn(
@@ -99,7 +123,8 @@ def write(target: Tensor, value: Tensor) -> Tensor:
     with paddle.no_grad():
         paddle.assign(value, target)
     result._set_impl(target)
-    return _become(target, result)
+    renew_views(_become(target, result))
+    return target
 
 
 def _become(target: Tensor, value: Tensor) -> Tensor:
@@ -112,6 +137,8 @@ def _become(target: Tensor, value: Tensor) -> Tensor:
 
 def rebind(target: Tensor, value: Tensor) -> Tensor:
     """Give `target` the shape and memory of `value`."""
+    if links := getattr(target, "_views", None):
+        links.clear()
     if tracks_gradient(value) and not target.is_leaf:
         return _become(target, value)
     target._set_impl(value.detach())
