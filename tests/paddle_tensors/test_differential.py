@@ -23,7 +23,7 @@ from benchmarks.paddle_differential.worker import Worker  # noqa: E402
 
 SNIPPETS = Path(reference.__file__).parent / "snippets"
 SAME_ON_PADDLE = """
-coalesce data data_ptr dense_dim detach detach_ dim dtype element_size indices is_coalesced is_leaf itemsize ndim
+coalesce data_ptr dense_dim detach detach_ dim dtype element_size indices is_coalesced is_leaf itemsize ndim
 ndimension requires_grad sparse_dim values
 """
 UNDOCUMENTED_OR_FOR_OTHER_DEVICES = """

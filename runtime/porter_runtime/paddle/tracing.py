@@ -51,7 +51,8 @@ def _adapt_converters() -> None:
     shape, as_number, converted = helpers.Shape, helpers.AsDtype, helpers.Call
     is_left_alone = CallTransformer._no_need_convert_call
     CallTransformer._no_need_convert_call = lambda self, call: (
-        getattr(call.func, "id", None) not in ("type", "isinstance") and is_left_alone(self, call)
+        (getattr(call.func, "id", None), len(call.args)) not in (("type", 1), ("isinstance", 2))
+        and is_left_alone(self, call)
     )
 
     def by_caller(torchs: Any, paddles: Any) -> Any:
