@@ -98,8 +98,13 @@ def assumes_cuda(file: PythonFile) -> bool:
 
 def _speaks_of_cuda(file: PythonFile) -> bool:
     ported = rb"\.(?:gpu[._]|DEVICE_TYPE|card\(|device\(|to_device\(|on_device\(|dist\.|libs\.|raw_|env_name)"
-    own = rb"\bprt_*" + ported + rb"|_runtime\.gpu\b" if file.options.runtime_module.encode() in file.data else rb"(?!)"
-    found = re.finditer(rb"(?i:cuda|nccl|cudnn)|" + own, file.data)
+    own = (
+        (rb"prt(?<!\wprt)_*" + ported, rb"_runtime\.gpu\b") if file.options.runtime_module.encode() in file.data else ()
+    )
+    # A pattern that starts with a plain word is far quicker to search for than a choice of several.
+    lower = file.data.lower()
+    searches = [(rb"cud(?:a|nn)", lower), (rb"nccl", lower), *((pattern, file.data) for pattern in own)]
+    found = (at for pattern, data in searches for at in re.finditer(pattern, data))
     return any(_is_code(file, at.start()) for at in found)
 
 

@@ -24,10 +24,10 @@ _ASKS_IF_PRESENT = re.compile(r"\._?is_(\w+_)?(available|built|supported)$")
     "paddle-missing-name",
     targets=TARGETS,
     triggers=["torch"],
-    nodes=[ast.Module, ast.Attribute, ast.alias],
+    nodes=[ast.Attribute, ast.alias],
     safety=Safety.MANUAL,
 )
-def missing_name(node: ast.Module | ast.Attribute | ast.alias, file: PythonFile) -> Iterator[Finding]:
+def missing_name(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterator[Finding]:
     """Reports each name of torch that neither Paddle nor the runtime has.
 
     On Paddle such a name can be imported, annotated with and subclassed, and raises when it is called. A call that runs
@@ -41,13 +41,6 @@ def missing_name(node: ast.Module | ast.Attribute | ast.alias, file: PythonFile)
     traced = torch.fx.symbolic_trace(model)
     ```
     """
-
-    if isinstance(node, ast.Module):
-        for callee, name in file.memo(_called_on_import).items():
-            yield file.report(
-                callee, f"Paddle has no `{name}`, and importing this file calls it", remedy(name), blocker=True
-            )
-        return
     parent = file.parent(node)
     if isinstance(node, ast.alias):
         dotted = imported_name(file, node).removesuffix("*")
@@ -57,9 +50,14 @@ def missing_name(node: ast.Module | ast.Attribute | ast.alias, file: PythonFile)
     else:
         dotted = file.resolve(node) or ""
     missing = _missing(dotted)
-    if not missing or _is_expected(node, missing, file) or _was_imported(node, missing, file):
+    if not missing:
         return
-    if not is_in_annotation(file, node) and missing not in file.memo(_called_on_import).values():
+    if callees := file.memo(_called_on_import).get(missing):
+        message = f"Paddle has no `{missing}`, and importing this file calls it"
+        # The name of an import stands for the calls that are made through it.
+        own = [each for each in callees if each is node or isinstance(each, ast.Name)]
+        yield from (file.report(callee, message, remedy(missing), blocker=True) for callee in own)
+    elif not (_is_expected(node, missing, file) or _was_imported(node, missing, file) or is_in_annotation(file, node)):
         yield file.report(node, f"Paddle has no `{missing}`, which matters only if it is used", remedy(missing))
 
 
@@ -68,14 +66,14 @@ def _missing(dotted: str) -> str | None:
     return None if dotted.startswith("torch.cuda.") or _ASKS_IF_PRESENT.search(dotted) else first_missing(dotted)
 
 
-def _called_on_import(file: PythonFile) -> dict[ast.AST, str]:
-    """What is called or decorates as the file is imported, where that is a missing name."""
-    found: dict[ast.AST, str] = {}
+def _called_on_import(file: PythonFile) -> dict[str, list[ast.AST]]:
+    """What is called or decorates as the file is imported, by the missing name that it is."""
+    found: dict[str, list[ast.AST]] = {}
     for node in _run_on_import(file.tree):
         for callee in [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", ()):
             missing = _missing(file.resolve(callee) or "") if isinstance(callee, ast.Name | ast.Attribute) else None
             if missing and not _is_expected(callee, missing, file):
-                found[callee] = missing
+                found.setdefault(missing, []).append(callee)
     return found
 
 

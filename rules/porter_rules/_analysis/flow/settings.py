@@ -53,5 +53,6 @@ def takes_device_from_settings(file: SourceFile, called: Collection[str]) -> boo
     holders = {word for word in called if not (has_option and word.startswith(("arg", "opt")))}
     holders |= _CONFIG if holders & _CONFIG else set()
     path = _PATH_TO_DEVICE.replace(rb"(?:\w+_)?", b"")
-    pattern = rb"(?<![A-Za-z])(?:%b)%b" % ("|".join(sorted(holders)).encode(), path)
+    # A pattern that starts with its words is searched for ten times as fast as one that first looks behind.
+    pattern = rb"(?:%b)%b" % ("|".join(f"{word}(?<![A-Za-z]{word})" for word in sorted(holders)).encode(), path)
     return bool(holders and search("python", pattern, *_DEVICE))
