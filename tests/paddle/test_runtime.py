@@ -94,6 +94,16 @@ def test_the_set_up_may_come_before_enable_compat(python):
     assert python("-c", host).startswith("2.13.0+paddle")
 
 
+def test_importing_torch_leaves_logging_to_the_program(python):
+    program = """
+import porter_runtime.prefer_paddle_v2, logging, sys, torch
+logging.basicConfig(stream=sys.stdout, format="%(message)s")
+logging.info("hidden")
+logging.warning(type(torch.ones(1)).__module__)
+"""
+    assert python("-c", program) == "paddle\n"
+
+
 def test_libraries_run_as_they_are_installed(python, tmp_path):
     if not all(map(find_spec, ("timm", "transformers", "fla"))):
         pytest.skip("needs timm, transformers and fla-core")
@@ -166,8 +176,10 @@ RANKS = {
             dist.reduce_scatter_tensor(share := torch.zeros(1), torch.tensor([1.0, 5.0]))
             assert (total.item(), [part.item() for part in parts], objects) == (1.5, [1, 2], ["", "x"])
             assert share.item() == [2, 10][rank]
-            dist.recv(share, 0) if rank else dist.send(share, 1)
+            dist.recv(share, 0) if rank else dist.send(share, group_dst=1)
             assert share.item() == 2
+            dist.broadcast(share.add_(rank), group_src=1)
+            assert share.item() == 3
 
             torch.manual_seed(0)
             x, whole = torch.randn(2, 2, 4, 3), nn.Sequential(nn.Linear(3, 2), nn.BatchNorm1d(2), nn.Tanh())

@@ -11,6 +11,7 @@ from typing import Any
 
 import paddle
 
+from .autograd import no_grad
 from .nn.module import Module
 
 
@@ -100,8 +101,10 @@ _MEMBERS: dict[str, dict[str, Any]] = {
     "torch._C": {
         "_log_api_usage_once": _hint,
         "_get_tracing_state": _hint,
-        "DisableTorchFunctionSubclass": nullcontext,
+        **_named(nullcontext, "DisableTorchFunctionSubclass _DisableFuncTorch"),
+        "_AutoDispatchBelowAutograd": no_grad,
     },
+    "torch._C._functorch": {"is_functorch_wrapped_tensor": _no},
     "torch.compiler": {**_DYNAMO, "compile": compile},
     "torch._dynamo": {**_DYNAMO, "config": SimpleNamespace()},
     "torch._dynamo._trace_wrapped_higher_order_op": {"TransformGetItemToIndex": nullcontext},
@@ -118,7 +121,7 @@ _MEMBERS: dict[str, dict[str, Any]] = {
         "Final": typing.Final,
         "ScriptModule": ScriptModule,
         "annotate": lambda the_type, the_value: the_value,
-        "optimized_execution": nullcontext,
+        "optimized_execution": lambda should_optimize: nullcontext(),
     },
     "torch.jit.annotations": {name: getattr(typing, name) for name in ("Any", "Dict", "List", "Optional", "Tuple")},
     "torch.types": {"Number": int | float | bool, "Device": str | int | None},

@@ -3,6 +3,7 @@
 import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
 from types import FrameType
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..functional._common import Tensor
 from ..tensors import dtypes
 from ..tensors.core import cast, full, is_inexact
 from ..tensors.factories import moved_to
+from ..tensors.registry import METHODS
 from .hooks import Hook, RemovableHandle, call_with_backward_hooks, register
 from .parameter import Buffer, Parameter
 from .state import Stateful
@@ -36,6 +38,11 @@ class Module(Stateful):
     def __init__(self) -> None:
         super().__init__()
         self.__dict__.update(_backward_hooks=OrderedDict(), _backward_pre_hooks=OrderedDict())
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls._apply is not Module._apply and not hasattr(cls._apply, "takes_paddles_call"):
+            cls._apply = _also_for_a_host(cls._apply)  # type: ignore[method-assign]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self._backward_hooks or self._backward_pre_hooks:
@@ -62,6 +69,10 @@ class Module(Stateful):
             self._store(held, name, value)
         else:
             raise TypeError(f"cannot assign '{type(value).__name__}' as '{name}', which is one of the module's {held}")
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        self.__dict__.pop(name, None)
 
     def _store(self, table: str, name: str, value: Any) -> None:
         if table not in self.__dict__:
@@ -137,6 +148,12 @@ class Module(Stateful):
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True, *, include_sublayers: bool = True
     ) -> Named:
         return self._named("_buffers", prefix, recurse and include_sublayers, remove_duplicate)
+
+    def modules(self, remove_duplicate: bool = True) -> Iterator[Any]:
+        return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
+
+    def set_submodule(self, target: str, module: Any, strict: bool = False) -> None:
+        self.set_sublayer(target, module, strict)
 
     def parameters(self, recurse: bool = True, *, include_sublayers: bool = True) -> Iterator[Tensor]:
         return (value for _, value in self.named_parameters(recurse=recurse and include_sublayers))
@@ -214,7 +231,7 @@ class Module(Stateful):
         return self._apply(allocate, recurse=recurse)
 
     def type(self, dst_type: Any) -> Any:
-        return self._apply(lambda tensor: tensor.astype(dst_type))
+        return self._apply(lambda tensor: METHODS["type"](tensor, dst_type))
 
     def cuda(self, device: Any = None) -> Any:
         return self.to("cuda" if device is None else device)
@@ -240,7 +257,15 @@ class Module(Stateful):
         self.forward = compile(self.forward, *args, **kwargs)  # type: ignore[method-assign]
 
 
-_PADDLE_ONLY = frozenset({"astype", "backward", "float16", "full", "full_name", "load_dict", "set_dict", "sublayers"})
+# The methods of Paddle's layers that torch's modules lack, less those that a call needs.
+_PADDLE_ONLY = frozenset(
+    """
+    _obtain_parameters_buffers _set_op_attrs _startup_program _state_dict_impl _to_impl _transform add_parameter
+    add_sublayer astype backward clear_gradients create_parameter create_tensor create_variable float16 full full_name
+    get_sublayer load_dict named_sublayers register_forward_post_hook register_state_dict_hook set_dict set_state_dict
+    set_sublayer sharded_state_dict sublayers to_static_state_dict
+    """.split()
+)
 
 
 _SET_THE_MODE = (paddle.nn.Layer.train.__code__, paddle.nn.Layer.eval.__code__)
@@ -257,6 +282,23 @@ def _follow_host(module: Module, mode: bool, call: FrameType) -> None:
     done.discard(id(module))
     if done:
         _already_set[call] = done
+
+
+def _also_for_a_host(override: Callable[..., Any]) -> Callable[..., Any]:
+    """An `_apply` with torch's parameters, such that it takes those of Paddle's method too."""
+
+    @wraps(override)
+    def apply(self: Module, *args: Any, **kwargs: Any) -> Any:
+        if len(args) < 4:
+            return override(self, *args, **kwargs)
+        transform, place, dtype, blocking, *recurses = args
+        if recurses == [False]:
+            return Module._apply(self, *args)
+        # Paddle's function changes its argument, and torch's must not.
+        return override(self, lambda old: transform(old.clone(), place, dtype if is_inexact(old) else None, blocking))
+
+    vars(apply)["takes_paddles_call"] = True
+    return apply
 
 
 def _convert_parameter(parameter: Tensor, convert: Callable[[Tensor], Tensor]) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 import paddle
 
 from ..functional._common import Tensor
-from ..tensors.core import full, is_plain, write
+from ..tensors.core import full, is_plain
+from ..tensors.writing import write
 from .optimizer import Group, Optimizer, ParamsT
 
 __all__ = ["ASGD", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "NAdam", "RAdam", "RMSprop", "Rprop"]
@@ -129,6 +130,8 @@ class Adam(_Elementwise):
             *(parameter, grad, rate, mean, square, None, *powers, None, None, first, second, float(group["eps"])),
             *(1.0, float(decay), is_decoupled, False, 1000, False, True, False),
         )
+        # A graph from before the step must not go on to use the new values.
+        parameter._bump_inplace_version()
 
     def _update(self, value: Tensor, grad: Tensor, state: Group, group: Group, count: int) -> Tensor:
         mean, square = _moments(state, grad, group)
