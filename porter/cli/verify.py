@@ -28,8 +28,8 @@ from ..run.settings import Settings, SettingsFinder
 from ..run.work import Worker
 from ..verify import journal
 from ..verify.findings import findings, unselected
-from ..verify.process import VARIABLE
 from ..verify.results import Results
+from ..verify.start import VARIABLE
 from ..verify.traces import recording
 from . import CLEAN, FINDINGS, INTERRUPTED, TROUBLE
 from .arguments import overrides

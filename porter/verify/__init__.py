@@ -1,5 +1,5 @@
 """`porter verify`.
 
-`process` starts in each Python process of the program, and leaves a journal. `operators/` fills that by default, and
+`start` runs in each Python process of the program, which leaves a journal. `operators/` fills that by default, and
 `traces/` under `--record` and `--against`. The command reads the journals with `results`, and imports no framework.
 """

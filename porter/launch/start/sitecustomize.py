@@ -15,7 +15,7 @@ def _start() -> None:
         spec.loader.exec_module(sys.modules.setdefault("porter", module_from_spec(spec)))
     hook = import_module("porter.launch.hook").install()
     if hook and "PORTER_VERIFY" in os.environ:
-        import_module("porter.verify.process").begin(hook)
+        import_module("porter.verify.start").begin(hook)
     own = sys.modules.pop(__name__)
     sys.modules[__name__] = import_module(__name__) if find_spec(__name__) else own
 
