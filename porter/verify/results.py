@@ -74,7 +74,8 @@ class Results:
             if work.is_idle() and (is_whole or any(state(events)["steps"] for events in journals)):
                 seen = (each for events in journals for each in events["on_cpu"] if each["weight"] == work.heaviest)
                 if first := next(seen, None):
-                    has_gpu = any(state(events).get("has_gpu") for events in journals)
+                    # A process that was killed has not said.
+                    has_gpu = any(state(events).get("has_gpu", True) for events in journals)
                     fields = {"rank": rank, "share": work.shares().get("cpu", 1), "has_gpu": has_gpu}
                     yield {"rule": "idle-gpu", "topic": f"rank {rank}", "place": first["place"], **fields}
 

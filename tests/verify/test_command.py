@@ -97,6 +97,19 @@ def test_a_crash_gives_what_was_found(verify, ending, cause):
     assert f"the program failed, with {cause}" in done.said
 
 
+def test_an_idle_run_that_is_killed_does_not_deny_the_gpu(verify):
+    program = """
+        import os, torch
+        layer = torch.nn.Linear(2, 2)
+        layer(torch.ones(1, 2)).sum().backward()
+        torch.optim.SGD(layer.parameters()).step()
+        os.kill(os.getpid(), 9)
+    """
+    done = verify("main.py", program=program)
+    assert (done.status, done.places) == (2, [("idle-gpu", 3)])
+    assert done.found[0]["message"].startswith("the GPU stayed idle")
+
+
 def test_ctrl_c_gives_what_was_found_as_sarif(tmp_path):
     source = 'import time, torch, faults\ntorch.ones(3, 3).cuda().triu()\nprint("ready", flush=True)\ntime.sleep(300)\n'
     write(tmp_path, {"main.py": source})
