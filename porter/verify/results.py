@@ -7,6 +7,7 @@ from typing import Any
 from .journal import Event, Events, state
 from .traces.drift import Comparison, Divergence
 from .traces.recording import Recording, traced
+from .traces.values import FIRST_STEPS
 from .work import Work
 
 
@@ -29,13 +30,16 @@ class Results:
 
     def compare(self, recording: Recording) -> None:
         """Add where this run diverges from a recording."""
+        unreached = {name: set(values) for name, values in recording.processes.items()}
         for name, events, values in traced(self._journals):
+            unreached.get(name, set()).difference_update(value.key for value in values)
             at = {each["number"]: each for each in events["expression"]}
             comparison = Comparison(values, recording.processes.get(name, {}), at, events["capped"])
             self.values += comparison.counts
             found = [_diverged(each, at, name, state(events).get("rank")) for each in comparison.divergences()]
             self.values["diverge"] += len(found)
             self.observations += found
+        self.values["unreached"] = sum(map(len, unreached.values()))
 
     def account(self) -> dict[str, Any]:
         """All but the findings, as `--format json` has it."""
@@ -70,7 +74,8 @@ class Results:
             if work.is_idle() and (is_whole or any(state(events)["steps"] for events in journals)):
                 seen = (each for events in journals for each in events["on_cpu"] if each["weight"] == work.heaviest)
                 if first := next(seen, None):
-                    has_gpu = any(state(events).get("has_gpu") for events in journals)
+                    # A process that was killed has not said.
+                    has_gpu = any(state(events).get("has_gpu", True) for events in journals)
                     fields = {"rank": rank, "share": work.shares().get("cpu", 1), "has_gpu": has_gpu}
                     yield {"rule": "idle-gpu", "topic": f"rank {rank}", "place": first["place"], **fields}
 
@@ -99,6 +104,7 @@ def _diverged(found: Divergence, at: dict[int, Event], process: str, rank: int |
         "error": found.error,
         "allowed": found.limit,
         "is_source": not value.inputs,
+        "is_late": value.step >= FIRST_STEPS,
         "shapes": [value.fingerprint.shape, found.recorded.shape],
         "nans": [value.fingerprint.nans, found.recorded.nans],
         "other_lines": sorted(

@@ -34,13 +34,33 @@ def test_what_was_asked_for_and_is_off(verify):
             x @ x
         except RuntimeError:
             pass
+        try:
+            x[:1].float().expand(3, 4).add_(1)
+        except RuntimeError:
+            pass
     """
-    done = verify("main.py", program=program, on=musa.OLD)
+    done = verify("--steps", 2, "main.py", program=program, on=musa.OLD)
+    assert "--steps stopped nothing" in done.said
     assert [rule for rule, _ in done.places] == ["missing-kernel", "loss-scaling-off", "autocast-off"]
     assert [line for _, line in done.places] == [13, 5, 6]
     assert done.seen["work"] == [{"rank": None, "shares": {"musa:1": 1}}]
     assert "aten.addmm" in done.seen["sent_to_cpu"]
     assert "aten.view" not in done.seen["sent_to_cpu"]
+
+
+def test_a_copied_optimizer_is_stopped_and_unselected_findings_are_mentioned(verify, tmp_path):
+    write(tmp_path, {"pyproject.toml": '[tool.porter]\nselect = ["idle-gpu"]\n'})
+    program = """
+        import copy, torch, faults
+        optimizer = copy.deepcopy(torch.optim.SGD([torch.ones(3, 3, device="cuda").triu()]))
+        optimizer.load_state_dict(optimizer.state_dict())
+        for step in range(5):
+            print("step", step)
+            optimizer.step()
+    """
+    done = verify("--steps", 2, "main.py", program=program)
+    assert (done.seen["steps"], done.said.count("step ")) == (2, 2)
+    assert "there are findings of wrong-operator, which `select` leaves out" in done.said
 
 
 def test_each_rank_reports_and_an_idle_gpu_shows(verify):
@@ -58,8 +78,9 @@ def test_each_rank_reports_and_an_idle_gpu_shows(verify):
         if __name__ == "__main__":
             torch.multiprocessing.spawn(work, nprocs=3)
     """
-    done = verify("main.py", program=program)
+    done = verify("--reproduce", "bugs", "main.py", program=program)
     assert done.places == [("idle-gpu", 9), ("wrong-operator", 9)]
+    assert "send bugs/aten_triu.py" in done.found[1]["remedy"]
     assert done.found[0]["message"].startswith("on rank 2, the GPU stayed idle")
     assert done.found[1]["message"].startswith("on ranks 0, 1, `aten.triu`")
     assert [(each["rank"], next(iter(each["shares"]))) for each in done.seen["work"]] == [
@@ -74,6 +95,19 @@ def test_a_crash_gives_what_was_found(verify, ending, cause):
     done = verify("main.py", program=f'import os, torch, faults\ntorch.ones(3, 3, device="cuda").triu()\n{ending}\n')
     assert (done.status, done.places) == (2, [("wrong-operator", 2)])
     assert f"the program failed, with {cause}" in done.said
+
+
+def test_an_idle_run_that_is_killed_does_not_deny_the_gpu(verify):
+    program = """
+        import os, torch
+        layer = torch.nn.Linear(2, 2)
+        layer(torch.ones(1, 2)).sum().backward()
+        torch.optim.SGD(layer.parameters()).step()
+        os.kill(os.getpid(), 9)
+    """
+    done = verify("main.py", program=program)
+    assert (done.status, done.places) == (2, [("idle-gpu", 3)])
+    assert done.found[0]["message"].startswith("the GPU stayed idle")
 
 
 def test_ctrl_c_gives_what_was_found_as_sarif(tmp_path):

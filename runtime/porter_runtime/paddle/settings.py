@@ -66,17 +66,25 @@ def _no(*args: Any) -> bool:
     return False
 
 
-def _remembered(getter: str, setter: str, default: Any, effect: Any = None) -> dict[str, Any]:
-    """A getter and its setter."""
+def _remembered(getter: str, setter: str, default: Any, effect: Any = None, keyword: str = "enabled") -> dict[str, Any]:
+    """A getter and its setter, which also takes the value as `keyword`."""
     value = default
 
-    def store(new: Any, **options: Any) -> None:
+    def store(*given: Any, **options: Any) -> None:
         nonlocal value
-        value = new
+        [value] = given or [options[keyword]]
         if effect:
-            effect(new)
+            effect(value)
 
     return {getter: lambda: value, setter: store}
+
+
+_determinism = SimpleNamespace(mode=False, warn_only=False)
+
+
+def _use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    _determinism.mode, _determinism.warn_only = mode, warn_only
+    assigned("torch.backends.cudnn.deterministic", mode)
 
 
 def _device_module(device: Any = None) -> Any:
@@ -94,22 +102,23 @@ _MEMBERS: dict[str, dict[str, Any]] = {
         "__version__": _VERSION,
         "get_device_module": _device_module,
         "OutOfMemoryError": MemoryError,
-        **_remembered(
-            "are_deterministic_algorithms_enabled",
-            "use_deterministic_algorithms",
-            False,
-            lambda on: assigned("torch.backends.cudnn.deterministic", on),
-        ),
+        "use_deterministic_algorithms": _use_deterministic_algorithms,
+        "are_deterministic_algorithms_enabled": lambda: _determinism.mode,
+        "is_deterministic_algorithms_warn_only_enabled": lambda: _determinism.warn_only,
         **_remembered(
             "get_float32_matmul_precision",
             "set_float32_matmul_precision",
             "highest",
             lambda level: setattr(_matmul, "allow_tf32", level != "highest"),
+            "precision",
         ),
         **_remembered("get_num_interop_threads", "set_num_interop_threads", 1),
         **_remembered("get_num_threads", "set_num_threads", os.cpu_count(), paddle.base.core.set_num_threads),
     },
-    "torch.utils.dlpack": {"from_dlpack": paddle.from_dlpack, "to_dlpack": paddle.to_dlpack},
+    "torch.utils.dlpack": {
+        "from_dlpack": lambda ext_tensor, **options: paddle.from_dlpack(ext_tensor, **options),
+        "to_dlpack": paddle.to_dlpack,
+    },
     "torch.torch_version": {"TorchVersion": TorchVersion},
     "torch.version": {
         "__version__": _VERSION,
@@ -136,6 +145,7 @@ _MEMBERS: dict[str, dict[str, Any]] = {
         **_remembered("cudnn_sdp_enabled", "enable_cudnn_sdp", True),
     },
     "torch.nn.attention": {"SDPBackend": SDPBackend, "sdpa_kernel": _any_kernel},
+    "torch.__config__": {"show": lambda: f"PyTorch {_VERSION}, run by PaddlePaddle\n"},
     "torch.backends.cpu": {"get_cpu_capability": lambda: "DEFAULT"},
     "torch.backends.mps": _ABSENT,
     "torch.backends.mkldnn": {**_ABSENT, "enabled": False},

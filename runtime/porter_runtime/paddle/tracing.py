@@ -3,22 +3,26 @@
 import sys
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, get_args
 
 import paddle
 from paddle.jit.dy2static import program_translator
+from paddle.jit.dy2static.transformers.call_transformer import CallTransformer
 from paddle.jit.sot.opcode_translator.executor.opcode_executor import OpcodeExecutorBase
 from paddle.jit.sot.utils import FallbackError
 
 from . import callers, pytree
 from .tensors import members
-from .tensors.core import OVERWRITTEN, Size
+from .tensors.dtypes import TENSOR
+from .tensors.size import Size
+from .tensors.writing import OVERWRITTEN
 
 _FOLDER = Path(__file__).parents[1]
 
 
 def install() -> None:
     _adapt_source_translator()
+    _adapt_converters()
     _adapt_bytecode_tracer()
     _show_free_sizes()
     _check_overwritten_values()
@@ -39,6 +43,42 @@ def _adapt_source_translator() -> None:
     folder = ModuleType("runtime")
     folder.__file__ = str(_FOLDER / "__init__.py")
     paddle.jit.ignore_module([folder])
+
+
+def _adapt_converters() -> None:
+    """Rewritten code calls Paddle's helpers for `x.shape` and `int(x)`, and is made to for `type` and `isinstance`."""
+    helpers, kind = paddle.jit.dy2static, paddle.pir.Value
+    shape, as_number, converted = helpers.Shape, helpers.AsDtype, helpers.Call
+    is_left_alone = CallTransformer._no_need_convert_call
+    CallTransformer._no_need_convert_call = lambda self, call: (
+        (getattr(call.func, "id", None), len(call.args)) not in (("type", 1), ("isinstance", 2))
+        and is_left_alone(self, call)
+    )
+
+    def by_caller(torchs: Any, paddles: Any) -> Any:
+        return lambda *args: (torchs if callers.is_torch_frame(sys._getframe(1)) else paddles)(*args)
+
+    helpers.Shape = by_caller(lambda x: Size(shape(x)) if isinstance(x, TENSOR) else x.shape, shape)
+    helpers.AsDtype = by_caller(lambda x, to: as_number(x.detach() if type(x) is kind else x, to), as_number)
+    helpers.Call = by_caller(
+        lambda callee: _class_of if callee is type else _is_instance if callee is isinstance else converted(callee),
+        converted,
+    )
+
+
+def _class_of(*args: Any, **options: Any) -> Any:
+    return paddle.Tensor if len(args) == 1 and type(args[0]) is paddle.pir.Value else type(*args, **options)
+
+
+def _is_instance(value: Any, kinds: Any) -> bool:
+    """To torch code a value of a static program is a tensor."""
+    if type(value) is paddle.pir.Value and _names_tensor(kinds):
+        return not _is_free_size(value)
+    return isinstance(value, kinds)
+
+
+def _names_tensor(kinds: Any) -> bool:
+    return kinds is paddle.Tensor or any(map(_names_tensor, kinds if isinstance(kinds, tuple) else get_args(kinds)))
 
 
 def _is_runtime(frame: FrameType) -> bool:

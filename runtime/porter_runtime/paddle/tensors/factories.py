@@ -10,9 +10,11 @@ import paddle
 
 from .. import meta, places
 from . import dtypes
-from .core import Size, Tensor, cast, count, full, integers_below, laid_out_like, number, place_of, sizes
+from .core import Tensor, cast, count, full, integers_below, number, place_of, sizes
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, METHODS, Function, define, operator
+from .size import Size
+from .strides import laid_out_like
 
 TAKES_SPARSE = True
 
@@ -270,14 +272,29 @@ factory("tril_indices", _triangle(np.tril_indices))
 factory("triu_indices", _triangle(np.triu_indices))
 
 
-def legacy(dtype: Any, *args: Any, device: Any = None, size: Any = None, data: Any = None, other: Any = None) -> Tensor:
+def legacy(
+    dtype: Any,
+    *args: Any,
+    device: Any = None,
+    size: Any = None,
+    data: Any = None,
+    other: Any = None,
+    storage: Any = None,
+) -> Tensor:
     """`torch.FloatTensor(...)` and `x.new(...)`: integers are a size, and anything else is the data."""
-    args = args or tuple(value for value in (data, other) if value is not None)
+    args = args or tuple(value for value in (data, other, storage) if value is not None)
+    if len(args) == 1 and FUNCTIONS["is_storage"](args[0]):
+        return args[0].untyped().as_tensor(dtype)
     if len(args) == 1 and isinstance(args[0], TENSOR):
         return cast(args[0], dtype)
     if len(args) == 1 and not isinstance(args[0], int | np.integer | paddle.Size | Size):
         return _made(args[0], dtype=dtype, device=device)
     return FUNCTIONS["empty"](*(args or [0 if size is None else size]), dtype=dtype, device=device)
+
+
+def device_of(input: Tensor) -> Any:
+    """`input.device`. A static program has no places, and runs at the default one."""
+    return places.device_of(place_of(input)) if isinstance(input, paddle.Tensor) else places.get_default_device()
 
 
 class LegacyType(type):
@@ -290,7 +307,7 @@ class LegacyType(type):
         return legacy(cls.dtype, *args, **{"device": "cpu", **kwargs})
 
     def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, paddle.Tensor) and instance.dtype == cls.dtype and instance.place.is_cpu_place()
+        return isinstance(instance, TENSOR) and instance.dtype == cls.dtype and device_of(instance).type == "cpu"
 
 
 for _dtype, _name in dtypes.LEGACY_NAMES.items():

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import paddle
 
-from .. import autograd, meta, places
+from .. import autograd, meta, places, unreached
 from . import dtypes, factories, indexing, shapes
 from .core import (
-    Size,
     Tensor,
     cast,
     choose,
@@ -21,18 +20,18 @@ from .core import (
     filled,
     is_complex,
     is_inexact,
-    laid_out_like,
     moved,
     on_cpu,
     operand,
     place_of,
-    rebind,
     reshaped,
     sizes,
-    write,
 )
 from .dtypes import TENSOR
 from .registry import FUNCTIONS, METHODS, Function, define_methods, method
+from .size import Size
+from .strides import laid_out_like, packed
+from .writing import is_set_to, rebind, write
 
 TAKES_SPARSE = True
 
@@ -73,10 +72,7 @@ define_methods(
     get_device=lambda self: -1 if (index := places.device_of(self.place).index) is None else index,
     stride=lambda self, dim=None: tuple(self.strides) if dim is None else self.strides[dim],
     storage_offset=shapes.storage_offset,
-    dim_order=lambda self: tuple(sorted(range(self.ndim), key=lambda dim: -self.strides[dim])),
-    is_set_to=lambda self, tensor: (
-        (self.data_ptr(), self.shape, self.strides) == (tensor.data_ptr(), tensor.shape, tensor.strides)
-    ),
+    is_set_to=is_set_to,
     is_pinned=lambda self, device=None: self.place.is_cuda_pinned_place(),
     pin_memory=lambda self, device=None: self.pin_memory() if places.ACCELERATOR else self,
     const_data_ptr=lambda self: self.data_ptr(),
@@ -131,8 +127,15 @@ def _shape(self: Tensor) -> Size:
     return tuple.__new__(Size, self.shape)
 
 
-def _device(self: Tensor) -> Any:
-    return places.device_of(place_of(self)) if isinstance(self, paddle.Tensor) else places.get_default_device()
+def _data(self: Tensor) -> Tensor:
+    """Autograd does not notice a write to `data`. That is safe only where Paddle keeps no more than torch does."""
+    if not isinstance(self, paddle.Tensor):
+        return self.detach()
+    if self.is_leaf or self.grad_fn.name() != unreached.FUNCTION_NODE:
+        return self.data
+    unwatched = paddle.Tensor()
+    unwatched.get_tensor()._share_data_with(self.get_tensor())
+    return unwatched
 
 
 def _with_values(self: Tensor) -> Tensor:
@@ -142,13 +145,14 @@ def _with_values(self: Tensor) -> Tensor:
 def _item(self: Tensor) -> Any:
     if isinstance(self, paddle.Tensor) and self.size != 1:
         raise RuntimeError(f"a Tensor with {self.size} elements cannot be converted to Scalar")
-    return _with_values(self).item()
+    # In a static program the number is a value, which must pass no gradient.
+    return (_with_values(self) if isinstance(self, paddle.Tensor) else self.detach()).item()
 
 
 def _retain_grad(self: Tensor) -> None:
     if not self.is_leaf:
         self.retain_grads()
-        self._retains_grad = True
+        unreached.note_leaf(self)._retains_grad = True
 
 
 def _as_subclass(self: Tensor, cls: Any) -> Tensor:
@@ -169,8 +173,9 @@ METHODS.update(
 
 ATTRIBUTES: dict[str, Function] = {
     "shape": _shape,
-    "device": _device,
-    "is_cuda": lambda self: _device(self).type == "cuda",
+    "data": _data,
+    "device": factories.device_of,
+    "is_cuda": lambda self: factories.device_of(self).type == "cuda",
     "is_meta": meta.is_meta,
     "retains_grad": lambda self: getattr(self, "_retains_grad", False),
     "T": lambda self: FUNCTIONS["permute"](self, range(self.ndim)[::-1]),
@@ -187,7 +192,7 @@ ATTRIBUTES: dict[str, Function] = {
     ],
     "is_sparse": lambda self: self.is_sparse_coo(),
     "is_sparse_csr": lambda self: self.is_sparse_csr(),
-    "is_cpu": lambda self: _device(self).type == "cpu",
+    "is_cpu": lambda self: factories.device_of(self).type == "cpu",
     **dict.fromkeys(("is_mps", "is_xpu", "is_mkldnn", "is_nested", "is_quantized"), lambda self: False),
 }
 DTYPE_ATTRIBUTES: dict[str, Function] = {
@@ -266,8 +271,7 @@ def _type(self: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
 
 @method()
 def contiguous(self: Tensor, memory_format: Any = None) -> Tensor:
-    # Paddle's own method changes its receiver, which then no longer follows its base.
-    return self if not isinstance(self, paddle.Tensor) or self.is_contiguous() else self.clone()
+    return packed(self)
 
 
 @method()
@@ -294,6 +298,13 @@ def view(self: Tensor, *sized: Any, size: Any = None, dtype: Any = None) -> Tens
 
 
 METHODS["view"] = view
+
+
+@method()
+def dim_order(self: Tensor, *, ambiguity_check: Any = False) -> tuple[int, ...]:
+    if ambiguity_check and (1 in self.shape or len(set(self.strides)) < self.ndim):
+        raise RuntimeError("The tensor does not have unique dim order, or cannot map to exact one memory format.")
+    return tuple(sorted(range(self.ndim), key=lambda dim: -self.strides[dim]))
 
 
 @method()
@@ -346,7 +357,7 @@ def _requires_grad(self: Tensor, requires_grad: bool = True) -> Tensor:
     if requires_grad and not is_inexact(self):
         raise RuntimeError("a tensor of integers or booleans cannot require gradients")
     self.stop_gradient = not requires_grad
-    return self
+    return unreached.note_leaf(self) if requires_grad and isinstance(self, paddle.Tensor) else self
 
 
 METHODS.update(numpy=numpy, requires_grad_=_requires_grad)
