@@ -12,7 +12,7 @@ from pathlib import Path
 from ..core.errors import UsageError
 from ..core.files.git import Git, GitError
 from ..core.files.paths import is_inside, shown
-from ..core.files.write import replace_file
+from ..core.files.write import replace_file, uninterrupted
 from ..core.findings import Finding
 from ..engine.history import is_wanted
 from ..engine.passes import Mode
@@ -37,6 +37,7 @@ class Merge:
 
     def __init__(self, git: Git, revision: str, request: Request) -> None:
         self._git = git
+        self._here = git._replace(start=os.getcwd())
         self._revision = revision
         self._request = request
         for path in request.paths:
@@ -45,6 +46,7 @@ class Merge:
         self._theirs = self._commit(revision, f"git knows no revision `{revision}`; fetch it first")
         self._ours = self._commit("HEAD", "this branch has no commit yet")
         self._require_clean()
+        self._hidden = self._hidden_files()
         if not git.holds("merge-base", self._ours, self._theirs):
             raise UsageError(f"`{revision}` has no history in common with this branch; deepen a shallow clone first")
         self._bases = git.line("merge-base", "--all", self._ours, self._theirs).split()
@@ -70,20 +72,25 @@ class Merge:
             trees[commit] = ported_tree(git, commit, self._request)
             tick()
         ours, theirs = trees[self._ours].name, trees[self._theirs].name
+        bases = [trees[base].name for base in self._bases]
         self._require_clean()
         try:
-            # This strategy changes no file, and leaves all that `git commit` and `git merge --abort` go by.
-            git("merge", "--quiet", "--strategy=ours", "--no-ff", "--no-commit", "--end-of-options", self._revision)
-            git("read-tree", "-m", "-u", self._ours, ours)
-            labelled = Git(git.root, {f"GITHEAD_{ours}": "HEAD", f"GITHEAD_{theirs}": self._revision})
-            labelled.holds("merge-recursive", *(trees[base].name for base in self._bases), "--", ours, theirs)
-            for path in self._unmerged():
-                self._resolve(path, trees[self._theirs].added | trees[self._bases[0]].added)
+            # Cut short, these steps would leave a merge that can be committed, and that lacks upstream's changes.
+            with uninterrupted():
+                # This strategy changes no file, and leaves all that `git commit` and `git merge --abort` go by.
+                git("merge", "--quiet", "--strategy=ours", "--no-ff", "--no-commit", "--end-of-options", self._revision)
+                git("read-tree", "-m", "-u", self._ours, ours)
+                labelled = self._here._replace(
+                    variables={f"GITHEAD_{ours}": "HEAD", f"GITHEAD_{theirs}": self._revision}
+                )
+                labelled.holds("merge-recursive", *bases, "--", ours, theirs)
+                for path in self._unmerged():
+                    self._resolve(path, trees[self._theirs].added | trees[self._bases[0]].added)
             self.conflicts = self._unmerged()
             self._port_result()
             tick()
         except BaseException:
-            with suppress(GitError):
+            with uninterrupted(), suppress(GitError):
                 git("merge", "--abort")
             raise
 
@@ -108,6 +115,17 @@ class Merge:
             first = os.fsdecode(changed[3:].partition(b"\0")[0])
             raise UsageError(f"the work tree has changes, such as to {first}; commit or stash them first")
 
+    def _hidden_files(self) -> set[str]:
+        """The tracked files whose changes git has been told to overlook. They may hold what is not to be committed."""
+        rows = os.fsdecode(self._git("ls-files", "-v", "-z")).split("\0")[:-1]
+        paths = {os.path.normpath(os.path.join(self._git.root, row[2:])) for row in rows if row[0] != "H"}
+        if absent := [path for path in paths if not os.path.lexists(path)]:
+            name = self._git.name(min(absent))
+            raise UsageError(
+                f"a port needs every file, and this checkout lacks {name}; try `git sparse-checkout disable`"
+            )
+        return paths
+
     def _unmerged(self) -> list[str]:
         return list(dict.fromkeys(self._git.paths("diff-files", "--name-only", "--diff-filter=U")))
 
@@ -120,10 +138,10 @@ class Merge:
         if base == theirs and (base is not None or name in generated):
             # Upstream's people left the file alone, and the last port brings it up to date.
             merged = ours
-        elif base is None or ours is None or theirs is None or (merged := _merged(git, base, ours, theirs)) is None:
+        elif base is None or ours is None or theirs is None or not (merged := _merged(git, name, base, ours, theirs)):
             return
         if merged is None:
-            git("--literal-pathspecs", "rm", "--quiet", "--force", "--", name)
+            self._here("--literal-pathspecs", "rm", "--quiet", "--force", "--", path)
             return
         blob = os.fsdecode(git("hash-object", "-w", "--stdin", given=merged)).strip()
         mode = "100755" if os.stat(path).st_mode & 0o100 else "100644"
@@ -138,20 +156,32 @@ class Merge:
     def _port_result(self) -> None:
         """Each side's port has not seen the other's changes. This one does, and writes the generated files anew."""
         git, request = self._git, self._request
-        tracked = set(git.paths("ls-files")).difference(self.conflicts)
+        tracked = set(git.paths("ls-files")).difference(self.conflicts, self._hidden)
+        marked = list(filter(_has_markers, self.conflicts))
         plan = Plan(list(filter(os.path.lexists, request.paths)), self._settings, in_place=True)
         self.run.warnings += plan.warnings
         self._jobs = [job for job in plan.jobs if job.path in tracked]
         try:
             self.run.go(self._jobs)
         finally:
-            git.stage({change.job.path for change in self.run.changes}.difference(self.conflicts))
+            with uninterrupted():
+                # Where both sides had committed a generated file, it has now been written anew.
+                settled = [path for path in marked if path in self.run.wanted and not _has_markers(path)]
+                self.conflicts = [path for path in self.conflicts if path not in settled]
+                git.stage({change.job.path for change in self.run.changes}.difference(self.conflicts, self._hidden))
 
 
-def _merged(git: Git, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+def _has_markers(path: str) -> bool:
+    return os.path.isfile(path) and b"\n>>>>>>> " in Path(path).read_bytes()
+
+
+def _merged(git: Git, name: str, base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """A merge of the files as people left them. It can be clean where an added import stands beside a hand edit."""
+    # An attribute may give the file a driver of its own, or none, and then the conflict stands.
+    if git("check-attr", "-z", "merge", "--", name).split(b"\0")[2] not in (b"unspecified", b"set", b"text"):
+        return None
     with tempfile.TemporaryDirectory() as scratch, suppress(GitError):
-        paths = [Path(scratch, name) for name in ("ours", "base", "theirs")]
+        paths = [Path(scratch, side) for side in ("ours", "base", "theirs")]
         for path, content in zip(paths, (ours, base, theirs), strict=True):
             path.write_bytes(content)
         return git("merge-file", "--stdout", *map(str, paths))

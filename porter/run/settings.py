@@ -70,7 +70,7 @@ class SettingsFinder:
         self._has_plugins = plugins
         places = {line: anchored(line, os.getcwd()) for line in self._overrides.get("exclude", ())}
         self._floating = [line for line, place in places.items() if not place]
-        self._excludes = [Patterns(os.getcwd(), self._floating)]
+        self._excludes = [Patterns(_moved(os.getcwd(), *self._mirror), self._floating)]
         self._excludes += [Patterns(_moved(place[0], *self._mirror), place[1:]) for place in places.values() if place]
         self._is_frozen = False
         self._found: dict[str, Settings] = {}

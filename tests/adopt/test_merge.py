@@ -1,8 +1,13 @@
 """`porter merge`: a ported fork follows upstream."""
 
+import os
+import signal
+import threading
+
 import pytest
 
 from porter.cli import main
+from porter.core.files.git import Git
 from tests.support.command import CUDA, git, read, write
 
 TRAIN = "import torch\n\n\ndef step(x):\n    y = x.cuda()\n    z = y + 1\n    return z\n\n\ndef rest():\n    return 1\n"
@@ -120,3 +125,74 @@ def test_a_merge_that_cannot_be_made_leaves_all_as_it_was(fork, capsys):
         before = read(write(folder, files))
         assert main(["merge", revision]) == 2 and cause in capsys.readouterr().err
         assert read(folder) == before and not (folder / ".git/MERGE_HEAD").exists()
+
+
+@pytest.mark.parametrize("flag", ["--skip-worktree", "--assume-unchanged"])
+def test_a_local_change_that_git_overlooks_stays_local(fork, flag):
+    folder = fork({"new.py": CUDA})
+    git("update-index", flag, "plain.py", cwd=folder)
+    write(folder, {"plain.py": CUDA})
+    assert main(["merge", "up"]) == 0
+    assert said(folder, "show", "HEAD:plain.py") == PLAIN and read(folder)["plain.py"] == CUDA
+
+
+def test_a_sparse_checkout_is_refused_since_the_header_would_lose_names(fork, capsys):
+    folder = fork({"new.py": CUDA}, {"far/e.cu": "cudaEvent_t event;\n"})
+    git("sparse-checkout", "set", "near", cwd=folder)
+    assert main(["merge", "up"]) == 2 and "lacks far/e.cu" in capsys.readouterr().err
+
+
+def test_the_merge_may_empty_the_current_folder(fork, monkeypatch):
+    folder = fork({"old/a.py": CUDA})
+    assert main(["merge", "up"]) == 0
+    for step in ("checkout -q up", "mv old new", "commit -qm move", "checkout -q fork"):
+        git(*step.split(), cwd=folder)
+    monkeypatch.chdir(folder / "old")
+    assert main(["merge", "up"]) == 0
+    assert "prt." in read(folder)["new/a.py"] and "old/a.py" not in read(folder)
+
+
+def test_exclude_starts_at_the_current_folder_on_every_side(fork, monkeypatch):
+    folder = fork({"sub/made/a.py": CUDA, "sub/b.py": CUDA}, {"sub/own.txt": ""})
+    monkeypatch.chdir(folder / "sub")
+    assert main(["merge", "up", "--exclude", "made/a.py"]) == 0
+    assert read(folder)["sub/made/a.py"] == CUDA != read(folder)["sub/b.py"]
+
+
+def test_a_header_that_both_sides_have_committed_is_no_conflict(fork):
+    folder = fork({"e.cu": "cudaEvent_t event;\n"}, {"f.cu": "cudaError_t error;\n"})
+    git("checkout", "-q", "up", cwd=folder)
+    main(["apply"])
+    for step in ("add -A", "commit -qm port", "checkout -q fork"):
+        git(*step.split(), cwd=folder)
+    assert main(["merge", "up"]) == main(["check"]) == 0 and not said(folder, "status", "--porcelain")
+
+
+def test_a_file_that_must_not_be_merged_by_line_stays_in_conflict(fork, capsys):
+    upstream = {"plain.py": PLAIN.replace("return x", "return -x")}
+    fork(upstream, {"plain.py": "import os\n" + PLAIN, ".gitattributes": "plain.py -merge\n"})
+    assert main(["merge", "up"]) == 1 and "conflict: plain.py" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("step", ["--strategy=ours", "merge-recursive", "diff-files"])
+def test_a_signal_waits_until_the_merge_is_whole_and_ctrl_c_takes_it_back(fork, monkeypatch, step):
+    folder = fork({"new.py": CUDA, "k.cu": KERNEL + "cudaEvent_t event;\n"})
+    before, run, seen = read(folder), Git.__call__, []
+
+    def interrupted(self, *arguments, **given):
+        if step in arguments and not seen:
+            seen.append(step)
+            signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+        return run(self, *arguments, **given)
+
+    def stop(*_):
+        seen.append(os.path.exists("new.py"))
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Git, "__call__", interrupted)
+    handler = signal.signal(signal.SIGINT, stop)
+    try:
+        assert main(["merge", "up"]) == 130 and seen == [step, True]
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert read(folder) == before and not (folder / ".git/MERGE_HEAD").exists()

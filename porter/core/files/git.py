@@ -25,6 +25,8 @@ class Git(NamedTuple):
 
     root: str
     variables: Mapping[str, str] = {}
+    start: str = ""
+    """The folder that it starts in, if not the top. git removes a folder that it has emptied, but not this one."""
 
     def __call__(self, *arguments: str, given: bytes = b"") -> bytes:
         """The output of a command that gets `given` as its input."""
@@ -35,8 +37,9 @@ class Git(NamedTuple):
         environment = {**kept, "GIT_CEILING_DIRECTORIES": os.path.dirname(self.root), **self.variables}
         # A file system monitor is a program that the repository names, and even a listing would start it.
         command = ["git", "-c", "core.fsmonitor=", *arguments]
+        folder = self.start or self.root
         try:
-            done = subprocess.run(command, cwd=self.root, env=environment, input=given, capture_output=True)
+            done = subprocess.run(command, cwd=folder, env=environment, input=given, capture_output=True)
         except OSError as error:
             raise GitError(f"it cannot be run: {error.strerror}") from error
         if done.returncode:

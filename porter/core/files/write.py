@@ -21,7 +21,7 @@ def replace_file(path: str, old: bytes | None, new: bytes) -> None:
     """
     path = path if new is REMOVED else os.path.realpath(path)
     try:
-        with _locked(os.path.dirname(path), create=old is None), _uninterrupted():
+        with _locked(os.path.dirname(path), create=old is None), uninterrupted():
             if new is REMOVED:
                 _remove(path, old)
             elif _is_still(path, old, new):
@@ -125,8 +125,8 @@ def _locked(folder: str, create: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and polite kills back."""
+def uninterrupted() -> Iterator[None]:
+    """Hold Ctrl-C and polite kills back, also from the processes that are started meanwhile."""
     if sys.platform == "win32":
         yield
         return
