@@ -95,6 +95,7 @@ def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> t
 
         # A progress bar would draw over the questions.
         worker, status = Worker(mode, Prompt(status, sys.stdin)), Output(sys.stderr)
+    worker.out = copy.out if copy else ""
     run = Run(worker, write, arguments.jobs)
     run.errors += plan.errors
     run.warnings += plan.warnings

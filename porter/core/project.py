@@ -23,15 +23,18 @@ Question = tuple[str, str]
 
 
 class Project:
-    """The files below one root. Every question is recorded, so that the cache can ask it again."""
+    """The files below one root, less the folder `out`. Every question is recorded, for the cache to ask again."""
 
-    def __init__(self, root: str, overlay: Mapping[str, bytes] | None = None, paths: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, root: str, overlay: Mapping[str, bytes] | None = None, paths: tuple[str, ...] = (), *, out: str = ""
+    ) -> None:
         self.root = root
         """Absolute: the nearest folder with `pyproject.toml`, `setup.py` or `.git`, or else the folder given."""
         self.paths = paths
         """For a project rule: the files of this run, changed or not."""
         self.asked: set[Question] = set()
         self._overlay = overlay or {}
+        self._out = out
         self._answers: dict[Question, Any] = {}
         self._memos: dict[Hashable, tuple[Any, set[Question]]] = {}
 
@@ -91,7 +94,7 @@ class Project:
 
     def apart(self) -> "Project":
         """The same files, with memos of their own."""
-        other = Project(self.root, self._overlay, self.paths)
+        other = Project(self.root, self._overlay, self.paths, out=self._out)
         other._answers = self._answers
         return other
 
@@ -132,7 +135,8 @@ class Project:
             self.asked = outer
 
     def _files(self, language: str) -> tuple[str, ...]:
-        found = (entry.path for entry in walk(self.root)) if os.path.isdir(self.root) else ()
+        entries = walk(self.root, lambda path, _: path == self._out) if os.path.isdir(self.root) else ()
+        found = (entry.path for entry in entries)
         inside = (path for path in self._overlay if path.startswith(os.path.join(self.root, "")))
         paths = (path for path in {*found, *inside} if language_of(path) == language)
         return tuple(sorted(path for path in paths if not is_notebook(path) and not is_bulk_data(path, language)))

@@ -41,9 +41,9 @@ def entry(job: Job, raw: bytes, ported: Ported, project: Project) -> str:
 class Cache:
     """The entries of one project, as lines of `path digest`, tab, JSON. A line is decoded only when it is asked for."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, out: str = "") -> None:
         self._root = root
-        self._project = Project(root)
+        self._project = Project(root, out=out)
         self._entries = self._load()
         self._added: dict[str, str] = {}
 

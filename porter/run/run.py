@@ -115,14 +115,14 @@ class Run:
     def generated(self, jobs: Sequence[Job], changed: Sequence[Result]) -> Iterator[Result]:
         """The files that project rules want, where they differ from what is there."""
         overlay = {r.job.path: r.ported.content for r in changed if r.ported.content and not r.job.is_outside}
-        done = set()
+        done, owned, above = set(), set(), {}
         for job in {(job.root, job.language, job.options): job for job in jobs}.values():
             for rule in registry.enabled(job.options, job.language, whole_project=True):
                 if (rule.name, job.root, job.options.target) in done:
                     continue
                 done.add((rule.name, job.root, job.options.target))
                 paths = tuple(other.path for other in jobs if other.root == job.root and not other.is_outside)
-                project = Project(job.root, overlay, paths)
+                project = Project(job.root, overlay, paths, out=self._worker.out)
                 try:
                     wanted = list(rule.check(project, job.options))
                 except Exception as error:
@@ -131,11 +131,21 @@ class Run:
                     continue
                 for path, content, message in wanted:
                     self.wanted |= {} if content is REMOVED else {path: rule.name}
-                    if (old := Project(job.root).read(path)) != content:
+                    owned |= {path} if is_inside(path, job.root) else set()
+                    if (old := Project(job.root).read(path)) == content:
+                        continue
+                    if not is_inside(path, job.root):
+                        above[path] = job
+                    else:
                         found = (_WHOLE_FILE._replace(message=message, rule=rule.name),)
                         ported = Ported(remaining=found) if self.mode is Mode.CHECK else Ported(content, found)
                         is_outside = not is_inside(os.path.realpath(path), job.root)
                         yield Result(job._replace(path=path, is_outside=is_outside), ported, old)
+        # Such a file also serves others, which only the project around it sees.
+        for path, job in above.items():
+            if path not in owned:
+                cause = f"is out of date for the project in {shown(job.root, self._base)}, but lies outside it"
+                yield Result(job._replace(path=path), error=f"{cause}, and was left; port its own folder too")
 
     def require_staged(self, unstaged: Iterable[tuple[str, str]]) -> None:
         """Report the files, each with a rule, that a commit would lack."""
@@ -150,7 +160,8 @@ class Run:
 
     def results(self, jobs: Sequence[Job]) -> Generator[Result, None, None]:
         """From the cache or the workers, in no fixed order."""
-        caches = {root: Cache(root) for root in {job.root for job in jobs}} if self._worker.cached else {}
+        roots = {job.root for job in jobs} if self._worker.cached else ()
+        caches = {root: Cache(root, self._worker.out) for root in roots}
         unknown = []
         for job in jobs:
             if known := self._remembered(job, caches.get(job.root)):

@@ -25,13 +25,13 @@ def unstaged(generated: Mapping[str, str], jobs: Sequence[Job]) -> Iterator[tupl
     names = [git.name(path) for path in generated if nearest(os.path.dirname(path), ".git") == root]
     try:
         behind = git.paths("ls-files", "--others", "--modified", "--", *names) if names else []
-        untracked = git.paths("ls-files", "--others", "--exclude-standard") if modules else []
+        changed = git.paths("ls-files", "--others", "--modified", "--exclude-standard") if modules else []
     except GitError:
         return
     yield from ((path, generated[path]) for path in dict.fromkeys(behind) if path in generated)
     for module in sorted(modules):
         folder = os.path.join(os.sep, *module.split("."), "")
-        copies = {path[: path.index(folder) + len(folder) - 1] for path in untracked if _is_module_in(path, folder)}
+        copies = {path[: path.index(folder) + len(folder) - 1] for path in changed if _is_module_in(path, folder)}
         yield from ((copy, profile().runtime_rule) for copy in sorted(copies))
 
 

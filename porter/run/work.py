@@ -37,6 +37,8 @@ class Worker:
         self.cached = cached
         self.accept = accept
         self.scope = Scope()
+        self.out = ""
+        """The folder of `--out`, which is no part of any project."""
         self._projects: dict[str, Project] = {}
 
     def snapshot(self, jobs: Iterable[Job]) -> None:
@@ -92,7 +94,7 @@ class Worker:
 
     def _project(self, job: Job) -> Project:
         if job.root not in self._projects:
-            self._projects[job.root] = Project(job.root)
+            self._projects[job.root] = Project(job.root, out=self.out)
         return self._projects[job.root]
 
 

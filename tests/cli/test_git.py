@@ -85,6 +85,9 @@ def test_a_hook_fails_until_the_copy_of_the_runtime_is_staged(call, tmp_path, mo
     assert call("apply", "app/__init__.py")[1].startswith("app/_porter_runtime:")
     git("add", "-A", cwd=tmp_path)
     assert call("apply", "app/__init__.py")[0] == 0
+    with open(tmp_path / "app/_porter_runtime/__init__.py", "a") as newer:
+        newer.write("\n")
+    assert call("apply", "app/__init__.py")[1].startswith("app/_porter_runtime:")
 
 
 def test_since_takes_all_as_new_before_the_first_commit(call, tmp_path):
@@ -108,5 +111,30 @@ def test_sarif_paths_start_at_the_top_of_the_checkout(call, tmp_path, monkeypatc
     assert run["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "python/a.py"
     assert run["originalUriBaseIds"]["SRCROOT"]["uri"] == tmp_path.as_uri() + "/"
     assert "file=python/a.py," in call("check", "--format", "github")[1]
+    assert "file=python/a.py," in call("check", ".", tmp_path.parent / "missing", "--format", "github")[1]
     shutil.rmtree(tmp_path / ".git")
     assert ("file=python/a.py," in call("check", "--format", "github")[1]) == (workspace == ".")
+
+
+def test_a_file_that_git_spells_otherwise_or_does_not_look_at_is_ported(call, tmp_path):
+    git("config", "core.ignorecase", "true", cwd=repository(tmp_path, {"Net.py": CUDA}))
+    (tmp_path / "Net.py").rename(tmp_path / "net.py")
+    git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},unpacked", cwd=tmp_path)
+    write(tmp_path, {"unpacked/a.py": CUDA})
+    assert call("apply")[0] == 0 and changed(tmp_path) == {"net.py", "unpacked/a.py"}
+
+
+def test_a_folder_of_nothing_but_ignored_files_is_empty(call, tmp_path):
+    write(repository(tmp_path, {".gitignore": "*.cu\n"}), {"a/b/c/k.cu": KERNEL})
+    assert call("check", "a/b") == (0, "", "No findings in 0 files.\n")
+
+
+def test_a_header_above_the_root_is_left_to_the_project_around_it(call, tmp_path):
+    repository(tmp_path, {"k.cu": KERNEL, "sub/j.cu": KERNEL})
+    call("apply")
+    before = read(write(tmp_path, {"sub/setup.py": "", "sub/j.cu": read(tmp_path)["sub/j.cu"] + "cudaEvent_t e;\n"}))
+    for command in ("check", "apply"):
+        status, _, err = call(command, "sub")
+        assert status == 2 and "porter_gpu.h: is out of date for the project in sub" in err and "link" not in err
+    assert read(tmp_path) == before
+    assert call("apply")[0] == call("check", "sub")[0] == 0 and "cudaEvent_t" in read(tmp_path)["porter_gpu.h"]

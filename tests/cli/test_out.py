@@ -40,3 +40,10 @@ def test_a_copy_that_porter_has_no_record_of_is_only_compared(call, tmp_path):
     assert call("apply", "src", "--out", "same")[0] == 0
     before = read(write(tmp_path / "edited", {"a.py": "by_hand = 1\n"}))
     assert call("apply", "src", "--out", "edited")[0] == 2 and read(tmp_path / "edited") == before
+
+
+def test_a_copy_inside_the_project_is_no_part_of_it(call, tmp_path):
+    write(tmp_path, {"k.cu": "#include <cuda_runtime.h>\nvoid release(void* p) { cudaFree(p); }\n", **FILES})
+    call("apply", "--out", "copy")
+    first = read(tmp_path)
+    assert call("apply", "--out", "copy")[0] == 0 and read(tmp_path) == first and "copy/porter_gpu.h" in first

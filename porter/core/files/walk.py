@@ -27,23 +27,23 @@ class Entry(NamedTuple):
 
 
 class _Sight(NamedTuple):
-    """Which entries of a folder count: those that git lists, or else those that the ignore files leave."""
+    """Which entries of a folder count: all but those that git ignores, or else those that the ignore files leave."""
 
     git: Git | None = None
-    listed: frozenset[str] = frozenset()
-    """git's files, and the folders that lead to them."""
+    ignored: frozenset[str] = frozenset()
+    """Its list of the other files would miss those that it spells otherwise, and the folders that it cannot read."""
+    tracked: frozenset[str] = frozenset()
+    """In a folder that git ignores: its files there, and the folders that lead to them."""
     ignores: Sequence[GitIgnore] | None = ()
     """Nearest first. None where git's list is the whole answer."""
     refusal: str = ""
     """Why git gave no list, in a repository."""
 
     def shows(self, path: str, is_folder: bool) -> bool:
-        if path in self.listed:
-            return True
         if self.ignores is None:
-            # git lists nothing of a folder that it cannot read, and that must not pass in silence.
-            is_closed = is_folder and not os.access(path, os.R_OK | os.X_OK)
-            return bool(is_closed and self.git and not _is_ignored(self.git, path))
+            return path not in self.ignored
+        if path in self.tracked:
+            return True
         verdicts = (patterns.verdict(path, is_folder) for patterns in self.ignores)
         return not next((verdict for verdict in verdicts if verdict is not None), False)
 
@@ -98,18 +98,15 @@ def _sight_at(top: str) -> _Sight:
     sight = _Sight(Git(root) if root else None)
     if git := sight.git:
         try:
-            files = git.paths("ls-files", "--cached", "--others", "--exclude-standard", "--", git.name(top))
+            if top == root or not git.holds("check-ignore", "--quiet", "--no-index", "--", f"./{git.name(any_file)}"):
+                flags = ("--others", "--ignored", "--exclude-standard", "--directory")
+                return _Sight(git, frozenset(git.paths("ls-files", *flags, "--", git.name(top))), ignores=None)
+            files = git.paths("ls-files", "--", git.name(top))
             folders = {above for folder in set(map(os.path.dirname, files)) for above in parents(folder)}
-            sight = sight._replace(listed=frozenset(folders.union(files)))
-            if top == root or not _is_ignored(git, any_file):
-                return sight._replace(ignores=None)
+            sight = sight._replace(tracked=frozenset(folders.union(files)))
         except GitError as error:
             sight = sight._replace(refusal=str(error))
     return sight._replace(ignores=[each for each in _ignores_above(top, root) if not each.verdict(any_file)])
-
-
-def _is_ignored(git: Git, path: str) -> bool:
-    return git.holds("check-ignore", "--quiet", "--no-index", "--", f"./{git.name(path)}")
 
 
 def _ignores_in(folder: str) -> list[GitIgnore]:
