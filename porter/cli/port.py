@@ -106,7 +106,7 @@ def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> t
             stack.callback(copy.close)
         run.go([_for_format(job, arguments) for job in jobs], tick)
         if copy:
-            run.errors += map(Problem._make, copy.copy_the_rest())
+            run.errors += map(Problem._make, copy.copy_the_rest([path for path, _ in run.errors if path]))
             run.warnings += map(Problem._make, copy.kept)
     if not getattr(arguments, "out", None):
         run.submodules = plan.inner_repositories(change.job for change in run.changes)

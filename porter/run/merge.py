@@ -50,6 +50,7 @@ class Merge:
         if not git.holds("merge-base", self._ours, self._theirs):
             raise UsageError(f"`{revision}` has no history in common with this branch; deepen a shallow clone first")
         self._bases = git.line("merge-base", "--all", self._ours, self._theirs).split()
+        self._require_room()
         self._settings = SettingsFinder(request.overrides, plugins=request.plugins)
         self.steps = len(self._bases) + 3
         self._jobs: list[Job] = []
@@ -114,6 +115,14 @@ class Merge:
         if changed := git("status", "--porcelain", "-z", "--untracked-files=no", "--ignore-submodules=dirty"):
             first = os.fsdecode(changed[3:].partition(b"\0")[0])
             raise UsageError(f"the work tree has changes, such as to {first}; commit or stash them first")
+
+    def _require_room(self) -> None:
+        """git would replace an untracked file that it ignores, and an abort would not bring it back."""
+        git = self._git
+        brought = git.paths("diff-tree", "-r", "--name-only", "--diff-filter=d", self._bases[0], self._theirs)
+        names = [git.name(path) for path in set(brought).difference(git.paths("ls-files")) if os.path.isfile(path)]
+        if names and (untracked := git.paths("ls-files", "--others", "--", *names)):
+            raise UsageError(f"the merge would replace the untracked file {git.name(untracked[0])}; move it first")
 
     def _hidden_files(self) -> set[str]:
         """The tracked files whose changes git has been told to overlook. They may hold what is not to be committed."""

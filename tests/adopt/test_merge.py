@@ -116,10 +116,11 @@ def test_paths_and_flags_say_what_is_ported(fork):
 
 
 def test_a_merge_that_cannot_be_made_leaves_all_as_it_was(fork, capsys):
-    folder = fork({"new.py": CUDA})
+    folder = fork({"new.py": CUDA, "core.py": CUDA})
     for files, revision, cause in [
         ({}, "nowhere", "no revision `nowhere`"),
         ({"new.py": "mine\n"}, "up", "new.py"),
+        ({"core.py": "mine, and ignored\n"}, "up", "untracked file core.py"),
         ({"plain.py": "edited\n"}, "up", "commit or stash"),
     ]:
         before = read(write(folder, files))

@@ -47,3 +47,11 @@ def test_a_copy_inside_the_project_is_no_part_of_it(call, tmp_path):
     call("apply", "--out", "copy")
     first = read(tmp_path)
     assert call("apply", "--out", "copy")[0] == 0 and read(tmp_path) == first and "copy/porter_gpu.h" in first
+
+
+def test_a_file_that_can_no_longer_be_ported_keeps_its_port(call, tmp_path):
+    write(tmp_path / "src", FILES)
+    call("apply", "src", "--out", "copy")
+    write(tmp_path / "src", {"a.py": "x.cuda(", "new.py": "x.cuda("})
+    assert call("apply", "src", "--out", "copy")[0] == 2
+    assert (read(tmp_path / "copy")["a.py"], read(tmp_path / "copy")["new.py"]) == (PORTED, "x.cuda(")

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 
@@ -55,8 +55,12 @@ class Copy:
         self._done.add(path)
         self._place(path, "" if new is REMOVED else blake2b(new).hexdigest(), make)
 
-    def copy_the_rest(self) -> Iterator[tuple[str, str]]:
-        """Copy every file that was not ported, and yield the path and cause of each failure."""
+    def copy_the_rest(self, failed: Iterable[str]) -> Iterator[tuple[str, str]]:
+        """Copy every file that was not ported, and yield the path and cause of each failure.
+
+        A file whose port has `failed` keeps the one that it had.
+        """
+        self._done.update(path for path in failed if os.path.join(self.out, self._name(path)) in self._given)
         for top in self._paths:
             entries = walk(top, lambda path, _: path == self.out, gitignore=False, empty_folders=True)
             for entry in entries if os.path.isdir(top) else [Entry(top)]:
@@ -83,8 +87,11 @@ class Copy:
         elif os.path.isfile(path):
             self._place(path, _state(path), lambda spare: shutil.copy2(path, spare))
 
+    def _name(self, path: str) -> str:
+        return os.path.relpath(path, self.base)
+
     def _twin(self, path: str) -> str:
-        twin = os.path.join(self.out, os.path.relpath(path, self.base))
+        twin = os.path.join(self.out, self._name(path))
         if not is_inside(os.path.realpath(os.path.dirname(twin)), self.out):
             raise FileError("its place in the copy is a link that leads out of it")
         return twin
