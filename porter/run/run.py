@@ -135,17 +135,23 @@ class Run:
                     if (old := Project(job.root).read(path)) == content:
                         continue
                     if not is_inside(path, job.root):
-                        above[path] = job
+                        above[path] = job, rule.name
                     else:
                         found = (_WHOLE_FILE._replace(message=message, rule=rule.name),)
                         ported = Ported(remaining=found) if self.mode is Mode.CHECK else Ported(content, found)
                         is_outside = not is_inside(os.path.realpath(path), job.root)
                         yield Result(job._replace(path=path, is_outside=is_outside), ported, old)
         # Such a file also serves others, which only the project around it sees.
-        for path, job in above.items():
-            if path not in owned:
-                cause = f"is out of date for the project in {shown(job.root, self._base)}, but lies outside it"
-                yield Result(job._replace(path=path), error=f"{cause}, and was left; port its own folder too")
+        for path in sorted(above.keys() - owned):
+            yield self._out_of_reach(path, *above[path])
+
+    def _out_of_reach(self, path: str, job: Job, rule: str) -> Result:
+        cause = f"is out of date for the project in {shown(job.root, self._base)}, but lies outside it"
+        remedy = "run `porter apply` on its own folder"
+        if self.mode is not Mode.CHECK:
+            return Result(job._replace(path=path), error=f"{cause}, and was left; {remedy}")
+        found = _WHOLE_FILE._replace(message=f"this {cause}", remedy=remedy, safety=Safety.MANUAL, rule=rule)
+        return Result(job._replace(path=path), Ported(remaining=(found,)))
 
     def require_staged(self, unstaged: Iterable[tuple[str, str]]) -> None:
         """Report the files, each with a rule, that a commit would lack."""

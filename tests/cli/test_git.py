@@ -133,8 +133,8 @@ def test_a_header_above_the_root_is_left_to_the_project_around_it(call, tmp_path
     repository(tmp_path, {"k.cu": KERNEL, "sub/j.cu": KERNEL})
     call("apply")
     before = read(write(tmp_path, {"sub/setup.py": "", "sub/j.cu": read(tmp_path)["sub/j.cu"] + "cudaEvent_t e;\n"}))
-    for command in ("check", "apply"):
-        status, _, err = call(command, "sub")
-        assert status == 2 and "porter_gpu.h: is out of date for the project in sub" in err and "link" not in err
+    for command, expected, form in (("check", 1, "[manual] this"), ("apply", 2, "porter_gpu.h:")):
+        status, out, err = call(command, "sub")
+        assert status == expected and f"{form} is out of date for the project in sub, but lies outside" in out + err
     assert read(tmp_path) == before
     assert call("apply")[0] == call("check", "sub")[0] == 0 and "cudaEvent_t" in read(tmp_path)["porter_gpu.h"]
