@@ -95,6 +95,7 @@ def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> t
 
         # A progress bar would draw over the questions.
         worker, status = Worker(mode, Prompt(status, sys.stdin)), Output(sys.stderr)
+    worker.out = copy.out if copy else ""
     run = Run(worker, write, arguments.jobs)
     run.errors += plan.errors
     run.warnings += plan.warnings
@@ -105,7 +106,7 @@ def _port_paths(arguments: Namespace, settings: SettingsFinder, mode: Mode) -> t
             stack.callback(copy.close)
         run.go([_for_format(job, arguments) for job in jobs], tick)
         if copy:
-            run.errors += map(Problem._make, copy.copy_the_rest())
+            run.errors += map(Problem._make, copy.copy_the_rest([path for path, _ in run.errors if path]))
             run.warnings += map(Problem._make, copy.kept)
     if not getattr(arguments, "out", None):
         run.submodules = plan.inner_repositories(change.job for change in run.changes)
