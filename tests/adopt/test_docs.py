@@ -7,7 +7,7 @@ from tests.support.command import ROOT, write
 
 PAGES = {
     name: (ROOT / "docs" / f"{name}.md").read_text()
-    for name in ("command-line", "settings", "hooks-and-ci", "forks", "python-api", "writing-rules")
+    for name in ("command-line", "settings", "hooks-and-ci", "forks", "verify", "python-api", "writing-rules")
 }
 
 
