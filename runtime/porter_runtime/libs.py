@@ -48,13 +48,24 @@ class _Cudnn(_Settings):
     def flags(self, *args: Any, **settings: Any) -> Iterator[None]:
         before = _precision.allows("conv")
         with self._cudas.flags(*args, **settings):
-            if before is not None or "allow_tf32" in settings:
-                _precision.allow("conv", settings.get("allow_tf32", args[4] if len(args) > 4 else True))
+            if before is not None or settings.keys() & {"allow_tf32", "fp32_precision"}:
+                is_exact = settings.get("fp32_precision") == "ieee"
+                _precision.allow(
+                    "conv", not is_exact and settings.get("allow_tf32", args[4] if len(args) > 4 else True)
+                )
             try:
                 yield
             finally:
                 if before is not None:
                     _precision.allow("conv", before)
+
+
+class _Recurrent(_Settings):
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "fp32_precision" and value == "ieee" and _precision.allows("conv"):
+            message = f"on {_STACK.name} recurrent layers have no switch for TF32 of their own; set that of `cudnn`"
+            warnings.warn(message, stacklevel=2)
 
 
 class _Cuda:
@@ -81,7 +92,7 @@ elif _STACK.device_type == "cuda":
     set_float32_matmul_precision = lookup(torch, "set_float32_matmul_precision")
 else:
     cuda, generic = _Cuda(), _Settings("", *_precision.KINDS)
-    cudnn = _Cudnn("cudnn", "conv", "matmul", conv=_Settings("cudnn.conv", "conv"))
+    cudnn = _Cudnn("cudnn", "conv", "matmul", conv=_Settings("cudnn.conv", "conv"), rnn=_Recurrent("cudnn.rnn"))
     set_float32_matmul_precision = _set_float32_matmul_precision
 
 TOOLKIT_VERSION: str | None = _STACK.toolkit_version

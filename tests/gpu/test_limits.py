@@ -100,6 +100,7 @@ def test_what_amds_triton_takes(code):
             "rocm",
             "no candidate",
         ),
+        ("@triton.autotune([triton.Config({}, 32)], [])\ndef f(): ...", "rocm", "no candidate fits"),
         ("NUM_WARPS = 16 if is_hip() else 32", "portable", "a block on mp_22"),
         ("OPTIONS = dict(num_warps=32)", "rocm", "a block on gfx90a"),
         ("options = {'num_ctas': 2}", "rocm", "above 1"),
@@ -209,6 +210,8 @@ def test_float64_elsewhere(code):
             "torch.set_float32_matmul_precision('high')\ntorch.backends.cudnn.benchmark = True",
             "prt.libs.set_float32_matmul_precision('high')\ntorch.backends.cudnn.benchmark = True",
         ),
+        ("setattr(torch.backends.cudnn, 'allow_tf32', False)", "setattr(prt.libs.cudnn, 'allow_tf32', False)"),
+        ("torch.backends.cudnn.rnn.fp32_precision = 'ieee'", "prt.libs.cudnn.rnn.fp32_precision = 'ieee'"),
     ],
 )
 def test_precision_reaches_the_backend(before, after):

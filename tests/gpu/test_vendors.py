@@ -143,3 +143,18 @@ def test_each_vendor_keeps_its_arm_and_musa_gets_cudas():
     assert 'prt.gpu_type(besides=["xpu"])' in result
     check = "import porter_runtime as prt\nprint(prt.gpu_type(['xpu']), prt.gpu_type(['musa']))"
     assert musa.run(result + check).stdout == "musa 56 xpu's none\nxpu\nmusa cuda\n"
+
+
+def test_the_finer_settings_of_precision_reach_mudnn_or_warn():
+    source = """
+        import pytest, torch
+        import porter_runtime as prt
+
+        torch.backends.mudnn.allow_tf32 = True
+        with prt.libs.cudnn.flags(fp32_precision="ieee"):
+            assert not torch.backends.mudnn.allow_tf32
+        with pytest.warns(UserWarning, match="recurrent layers have no switch"):
+            prt.libs.cudnn.rnn.fp32_precision = "ieee"
+        print(torch.backends.mudnn.allow_tf32, torch.backends.cudnn.rnn.fp32_precision)
+    """
+    assert musa.run(source).stdout == "True ieee\n"

@@ -52,10 +52,23 @@ def _gpu_module(file: PythonFile, node: ast.Attribute | ast.Name) -> str:
 def redirect_listed(file: PythonFile, node: Site, twins: Mapping[str, str], cause: str) -> Iterator[Finding]:
     """`redirect` a site whose dotted name is a key of `twins`. The message is that name, then `cause`."""
     last = node.attr if isinstance(node, ast.Attribute) else None
-    if last is None or any(name.endswith(f".{last}") for name in twins):
+    if member := _member_set_by_name(file, node):
+        if (name := f"{meaning(file, node)}.{member}") in twins and twins[name].endswith(f".{member}"):
+            holder = twins[name].removesuffix(f".{member}")
+            if may_call_runtime(file, node):
+                yield file.fix(node, f"`{name}` {cause}", file.replace(node, f"{file.runtime}.{holder}"))
+    elif last is None or any(name.endswith(f".{last}") for name in twins):
         name = meaning(file, node)
         if name in twins:
             yield from redirect(file, node, name, twins[name], f"`{name}` {cause}")
+
+
+def _member_set_by_name(file: PythonFile, node: Site) -> str:
+    """`b`, for the `a` of `setattr(a, "b", value)`."""
+    match file.parent(node):
+        case ast.Call(func=ast.Name(id="setattr"), args=[holder, ast.Constant(value=str(member)), _]) if holder is node:
+            return member
+    return ""
 
 
 def _can_move(file: PythonFile, alias: ast.alias, twin: str) -> bool:

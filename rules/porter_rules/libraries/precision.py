@@ -14,7 +14,7 @@ _TWINS = {
     "torch.backends.fp32_precision": "libs.generic.fp32_precision",
     **{
         f"torch.backends.{owner}.fp32_precision": f"libs.{owner}.fp32_precision"
-        for owner in ("cuda.matmul", "cudnn", "cudnn.conv")
+        for owner in ("cuda.matmul", "cudnn", "cudnn.conv", "cudnn.rnn")
     },
 }
 

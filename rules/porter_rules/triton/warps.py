@@ -20,7 +20,7 @@ Site = ast.Call | ast.Assign | ast.AnnAssign | ast.Dict | ast.FunctionDef
 @python_rule(
     "triton-warps",
     targets=TORCH_TARGETS,
-    triggers=["num_warps", "NUM_WARPS"],
+    triggers=["num_warps", "NUM_WARPS", "triton.Config"],
     nodes=[ast.Call, ast.Assign, ast.AnnAssign, ast.Dict, ast.FunctionDef],
     safety=Safety.SAFE,
 )
@@ -87,7 +87,7 @@ def _values(node: Site, file: PythonFile) -> list[ast.expr]:
     """The numbers of warps that a node gives to a launch, or sends out of sight."""
     found: list[ast.expr | None] = []
     if isinstance(node, ast.Call) and (is_launch(node) or is_config(file, node)):
-        found = [argument(node, None, _OPTION)]
+        found = [argument(node, None if is_launch(node) else 1, _OPTION)]
     elif b"triton" in file.data:
         match node:
             case ast.Call() if identifier(node) in ("dict", "run", "warmup") or _may_lead_to_a_launch(file, node):
