@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from ..core import __version__
-from ..core.bundled import runtime_module
+from ..core.bundled import COPY_MARK, runtime_module
 from ..core.errors import FileError, UsageError, unknown
 from ..core.files.paths import ROOT_MARKERS, nearest, shown
 from ..core.files.write import replace_file
@@ -20,9 +20,8 @@ from . import CLEAN
 from .streams import output_for
 
 _NAME = "_porter_runtime"
-_MARK = "Part of porter-runtime"
 # The runtime is where CUDA's names belong, so Porter must leave the copy alone.
-_HEADER = (f"{_MARK} {__version__} (MIT). `porter vendor` replaces this file.", "porter: ignore-file")
+_HEADER = (f"{COPY_MARK} {__version__} (MIT). `porter vendor` replaces this file.", "porter: ignore-file")
 _COMMENTS = {"python": "#", "cpp": "//"}
 
 
@@ -66,7 +65,7 @@ def _unused_parts(folder: Path) -> set[str]:
         name
         for name, words in profile().optional_parts.items()
         if not _is_copied(folder / name / "__init__.py")
-        and all(folder in Path(path).parents for word in words for path in project.holding("python", word.encode()))
+        and not any(project.holding("python", word.encode()) for word in words)
     }
 
 
@@ -81,7 +80,7 @@ def _destination(folder: Path) -> Path:
 
 
 def _is_copied(path: Path) -> bool:
-    return path.is_file() and _MARK.encode() in path.read_bytes()[:2000]
+    return path.is_file() and COPY_MARK.encode() in path.read_bytes()[:2000]
 
 
 def _module_name(folder: Path) -> str:

@@ -8,6 +8,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
+COPY_MARK = "Part of porter-runtime"
+"""Starts the comment that opens each file of a vendored copy."""
+
 
 def runtime_module(name: str = "") -> Any:
     """The runtime's package, or its module `name`."""

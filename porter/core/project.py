@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, TypeVar
 
+from .bundled import COPY_MARK
 from .errors import FileError
 from .files.read import read_file
 from .files.walk import walk
@@ -14,6 +15,7 @@ from .options import Options
 T = TypeVar("T")
 
 _MANY = 32
+_VENDORED = f"# {COPY_MARK}".encode()
 
 NOWHERE = os.path.abspath(os.path.join(os.sep, "<porter>"))
 """The root for source that is ported on its own: it has no other file."""
@@ -53,7 +55,7 @@ class Project:
         return paths
 
     def holding(self, language: str, word: bytes) -> list[str]:
-        """Those of `files(language)` in which `word` stands. Much quicker than reading each."""
+        """Those of `files(language)` in which `word` stands, less a vendored runtime. Quicker than reading each."""
         contents: dict[str, bytes] = self.answer(("contents", language))
         return [path for path, content in contents.items() if word in content]
 
@@ -130,7 +132,9 @@ class Project:
     def _contents(self, language: str) -> dict[str, bytes]:
         outer, self.asked = self.asked, set()
         try:
-            return {path: self.read(path) or b"" for path in self.files(language)}
+            # A vendored runtime is full of CUDA's names, and says nothing about the project.
+            contents = ((path, self.read(path) or b"") for path in self.files(language))
+            return {path: content for path, content in contents if not content.startswith(_VENDORED)}
         finally:
             self.asked = outer
 

@@ -15,9 +15,9 @@ def project(tmp_path):
     return shutil.copytree(SAMPLE, tmp_path / "extension")
 
 
-def test_only_the_build_requirement_and_the_inline_kernel_are_left(project):
+def test_only_the_requirements_and_the_inline_kernel_are_left(project):
     left = [finding.rule for finding in port_tree(project).remaining]
-    assert sorted(left) == ["build-requirement", "inline-source"]
+    assert sorted(left) == ["build-requirement", "inline-source", "undeclared-runtime"]
     assert (project / "csrc" / "porter_gpu.h").exists()
 
 
