@@ -23,7 +23,11 @@ PROFILE = Profile(
     words="cuda|nvidia|nccl|cudnn",
     launcher=f"{__name__}._launch",
     reads_installed=frozenset({"cuda-dependency"}),
-    optional_parts={"equivalents": ("apex", "flash_attn", "flex_attention", "xformers"), "launched.py": ()},
+    optional_parts={
+        "equivalents": ("apex", "flash_attn", "flex_attention", "xformers"),
+        "build": ("cpp_extension", "prt.build", "prt_.build", "_runtime.build", "_runtime import build"),
+        "launched.py": (),
+    },
     retired=frozenset(f"paddle-{name}" for name in _RETIRED),
     runtime_rule="undeclared-runtime",
     gpus=GPUS,

@@ -113,11 +113,18 @@ def test_a_copy_that_is_too_old_for_the_code_is_reported_and_refuses_it(tmp_path
     assert porter("check", cwd=tmp_path).returncode == 0
 
 
-def test_the_equivalents_of_libraries_are_copied_once_the_project_needs_them(tmp_path):
+@pytest.mark.parametrize(
+    ("part", "code"),
+    [
+        ("equivalents", "from flash_attn import flash_attn_func\nflash_attn_func(q, k, v)\n"),
+        ("build", "from torch.utils.cpp_extension import load\nload('k', ['k.cu'])\n"),
+    ],
+)
+def test_a_part_is_copied_once_the_project_needs_it(tmp_path, part, code):
     write(tmp_path, {"pyproject.toml": '[tool.porter]\nruntime-module = "rt"\n', "a.py": "import torch\n"})
     porter("vendor", "rt", cwd=tmp_path)
-    assert not (tmp_path / "rt/equivalents").exists()
-    write(tmp_path, {"a.py": "from flash_attn import flash_attn_func\nflash_attn_func(q, k, v)\n"})
-    assert "lacks `equivalents`" in porter("apply", cwd=tmp_path).stdout
+    assert not (tmp_path / "rt" / part).exists()
+    write(tmp_path, {"a.py": code})
+    assert f"lacks `{part}`" in porter("apply", cwd=tmp_path).stdout
     porter("vendor", "rt", cwd=tmp_path)
     assert porter("check", cwd=tmp_path).returncode == 0

@@ -18,7 +18,7 @@ _REMEDY = "run `porter vendor DIR` on its folder again"
     targets=RUNTIME_TARGETS,
     triggers=[
         *("gpu_module", "translate_settings", "unbound_move", ".amp.GradScaler", "equivalents", ".num_warps("),
-        *(".libs.generic", ".libs.set_float32", ".libs import", "to_default_device"),
+        *(".libs.generic", ".libs.set_float32", ".libs import", "to_default_device", ".build", "import build"),
     ],
     nodes=[ast.Attribute, ast.alias],
     safety=Safety.MANUAL,
