@@ -25,7 +25,7 @@ PROFILE = Profile(
     reads_installed=frozenset({"cuda-dependency"}),
     optional_parts={
         "equivalents": ("apex", "flash_attn", "flex_attention", "xformers"),
-        "build": ("cpp_extension", "prt.build", "prt_.build", "_runtime.build", "_runtime import build"),
+        "build": ("cpp_extension", ".build.", ".build ", "import build"),
         "launched.py": (),
     },
     retired=frozenset(f"paddle-{name}" for name in _RETIRED),
