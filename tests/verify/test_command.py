@@ -115,6 +115,8 @@ def test_ctrl_c_gives_what_was_found_as_sarif(tmp_path):
     write(tmp_path, {"main.py": source})
     command = [sys.executable, "-m", "porter", "verify", "--format", "sarif", "main.py"]
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    # A shell has what it starts in the background ignore this signal.
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen(command, cwd=tmp_path, env=musa.environment(extra={"PYTHONPATH": FAULTS}), **options) as run:
         assert "ready\n" in run.stderr
         run.send_signal(signal.SIGINT)

@@ -192,3 +192,16 @@ def test_a_damaged_recording_is_refused(tmp_path, change, said):
     (tmp_path / "trace").write_bytes(change((STORED / "gpt.trace").read_bytes()))
     with pytest.raises(UsageError, match=said):
         recording.load(str(tmp_path / "trace"))
+
+
+def test_a_gradient_that_is_wrongly_tiny_is_named_at_its_call(verify):
+    program = """
+        import os, torch
+        weight = torch.nn.Parameter(torch.randn(6, 6))
+        x = weight * 2
+        y = x.sin()
+        y.grad_fn.register_hook(lambda grads, _: (grads[0] * float(os.environ["BY"]),))
+        y.square().mean().backward()
+    """
+    assert verify("--record", "trace", "main.py", program=program, on=None, BY="1").status == 0
+    assert verify("--against", "trace", "main.py", on=None, BY="1e-9").places == [("divergence", 4)]

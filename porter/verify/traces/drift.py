@@ -158,7 +158,7 @@ class Comparison:
         prints += [self._recorded[each.key] for each in makers if each.key in self._recorded]
         floor = max(_FLOOR, *(each.eps / 2 for each in prints))
         depth = max((each.depth for each in makers), default=4)
-        gain = self._gain(value, makers, names)
+        gain = self._gain(value, recorded, makers, names)
         limit = (_GROWTH if floor < _COARSE else _GROWTH_WHEN_COARSE) * max(level, floor) * gain * math.sqrt(depth or 1)
         is_choice = any(map(_CHOOSES.search, names))
         if value.role == "gradient" and (is_choice or depth):
@@ -177,14 +177,15 @@ class Comparison:
         may_tip = level * max((each.size for each in inputs), default=1) > _COARSE
         return max(_FLIPS * math.sqrt(level), may_tip * 8 / math.sqrt(value.fingerprint.size or 1))
 
-    def _gain(self, value: Value, makers: list[Value], names: list[str]) -> float:
+    def _gain(self, value: Value, recorded: Print, makers: list[Value], names: list[str]) -> float:
         """A result that is small beside its inputs may be what is left when they cancel, with their error."""
         if value.role == "gradient":
             sources = [self._gradients[each.number].fingerprint for each in makers if each.number in self._gradients]
         else:
             sources = [self._values[each].fingerprint for each in value.inputs]
         sources = [each for each in sources if each.eps and each.size]
-        own = value.fingerprint
+        # A value that is wrongly small must not excuse itself.
+        own = max(value.fingerprint, recorded, key=lambda each: each.norm)
         is_single = value.role != "gradient" or not value.is_leaf
         if not sources or not own.norm or (is_single and len(names) == 1 and _KEEPS_SCALE.match(names[0])):
             return 1
