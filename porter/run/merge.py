@@ -140,10 +140,10 @@ class Merge:
 
     def _resolve(self, path: str, generated: Collection[str]) -> None:
         """Settle a conflict that the port made, and leave any other."""
-        git, name = self._git, self._git.name(path)
-        base, ours, theirs = (self._blob(commit, name) for commit in (self._bases[0], self._ours, self._theirs))
         if os.path.islink(path) or not os.path.isfile(path) or len(self._bases) > 1:
             return
+        git, name = self._git, self._git.name(path)
+        base, ours, theirs = (self._blob(commit, name) for commit in (self._bases[0], self._ours, self._theirs))
         if base == theirs and (base is not None or name in generated):
             # Upstream's people left the file alone, and the last port brings it up to date.
             merged = ours

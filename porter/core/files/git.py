@@ -52,18 +52,21 @@ class Git(NamedTuple):
 
     def holds(self, *arguments: str) -> bool:
         """Whether a command that answers with its status says yes."""
+        return self._answer(*arguments) is not None
+
+    def _answer(self, *arguments: str) -> bytes | None:
+        """The output of such a command, or None for no."""
         try:
-            self(*arguments)
+            return self(*arguments)
         except GitError as error:
             if error.status != 1:
                 raise
-            return False
-        return True
+            return None
 
     def commit(self, revision: str) -> str | None:
         """The commit that a revision names."""
-        question = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-        return self.line(*question) if self.holds(*question) else None
+        found = self._answer("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return None if found is None else os.fsdecode(found).strip()
 
     def paths(self, command: str, *arguments: str) -> list[str]:
         """The absolute paths that a command lists. Those among its arguments are names, and not patterns."""

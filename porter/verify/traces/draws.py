@@ -21,6 +21,7 @@ _BY_SIZE = "rand randint randn randperm"
 _FUNCTIONS = "bernoulli multinomial normal poisson rand_like randint_like randn_like"
 _METHODS = "bernoulli multinomial bernoulli_ cauchy_ exponential_ geometric_ log_normal_ normal_ random_ uniform_"
 _WITH_GRADIENTS = "_sample_dirichlet _standard_gamma binomial dropout rrelu"
+_IS_TORCH = torch.Tensor.__module__ == "torch"
 _OFFSETS = 2**16
 _PERIOD = 1_000_003
 _twins: dict[int, tuple[Any, Any, Any]] = {}
@@ -32,12 +33,11 @@ def make_alike(seed: int) -> None:
     np.random.seed(seed)
     torch.manual_seed(seed)
     offset = partial(torch.randint, _OFFSETS, (1,), device="cpu")
-    is_torch = torch.Tensor.__module__ == "torch"
     for name in f"{_BY_SIZE} {_FUNCTIONS}".split():
         around(torch, name, partial(_on_host, name))
-    for name in _METHODS.split() * is_torch:
+    for name in _METHODS.split() * _IS_TORCH:
         around(torch.Tensor, name, partial(_on_host, name))
-    for name in _WITH_GRADIENTS.split() * is_torch:
+    for name in _WITH_GRADIENTS.split() * _IS_TORCH:
         around(torch, name, _by_way_of_host)
     around(F, "dropout", partial(_dropout, offset))
     around(torch.nn.Dropout, "forward", lambda _, self, input: F.dropout(input, self.p, self.training, self.inplace))
@@ -93,7 +93,7 @@ def _hosted(value: Any) -> Any:
 
 def _twin(generator: Any) -> Any:
     """The CPU's generator that stands for a GPU's, and is seeded whenever that is."""
-    if generator.device.type == "cpu" or torch.Tensor.__module__ != "torch":
+    if generator.device.type == "cpu" or not _IS_TORCH:
         return generator
     _, state, twin = _twins.get(id(generator), (None, None, None))
     if twin is None or not torch.equal(state, generator.get_state()):
