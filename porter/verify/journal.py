@@ -12,6 +12,11 @@ Events = dict[str, list[Event]]
 """One process's, by their kind."""
 
 
+def first_line(error: Exception) -> str:
+    """An error's first sentence."""
+    return str(error).strip().partition("\n")[0].partition(". ")[0][:200] or type(error).__name__
+
+
 class Journal:
     """Safe for threads. A forked process gets a file of its own."""
 

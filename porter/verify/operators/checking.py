@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ..journal import first_line
 from ..places import Place
 from ..precision import TF32, Switches
 from ..process import Process, is_capturing
@@ -148,8 +149,3 @@ def _described(call: Call) -> str:
         with suppress(RuntimeError):
             shapes.append(f"{str(tensor.dtype).removeprefix('torch.')}{list(tensor.shape)}")
     return ", ".join(shapes)
-
-
-def first_line(error: Exception) -> str:
-    """An error's first sentence."""
-    return str(error).strip().partition("\n")[0].partition(". ")[0][:200] or type(error).__name__

@@ -7,10 +7,11 @@ from typing import Any
 
 import torch
 
+from ..journal import first_line
 from ..process import Process
 from . import references
 from .calls import Call, copied, labelled, span_of
-from .checking import Checker, apart, first_line, on_host
+from .checking import Checker, apart, on_host
 from .judging import Verdict, cast, judge, runs_on_cpu
 
 _MOST_TRIES = 300

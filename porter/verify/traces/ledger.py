@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import count
 from typing import Any
 
-from ..journal import Journal
+from ..journal import Journal, first_line
 from .instrument import Expression
 from .values import Print, Value
 
@@ -37,5 +37,4 @@ class Ledger:
 
     def unchecked(self, name: str, error: Exception) -> None:
         """Note what has no fingerprint."""
-        reason = str(error).strip().partition("\n")[0][:100] or type(error).__name__
-        self._journal.write_once("unchecked", name=name, reason=reason)
+        self._journal.write_once("unchecked", name=name, reason=first_line(error))
