@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
+from itertools import compress
 
 _LONG_GAP = 100
 
@@ -31,6 +32,12 @@ def _matched(old: list[bytes], new: list[bytes]) -> list[Change]:
 def _anchors(before: list[bytes], after: list[bytes], repeated: bool) -> list[tuple[int, int]]:
     """The longest run of lines that stand once on each side, or if `repeated` equally often, in the same order."""
     old_counts, new_counts = Counter(before), Counter(after)
+    if not repeated:
+        # Seldom does a line move, and then there is no run to choose.
+        once = {line for line, count in old_counts.items() if count == 1 == new_counts.get(line)}
+        old, new = (list(compress(range(len(lines)), map(once.__contains__, lines))) for lines in (before, after))
+        if list(map(before.__getitem__, old)) == list(map(after.__getitem__, new)):
+            return list(zip(old, new, strict=True))
     places: dict[bytes, list[int]] = {}
     for j in reversed(range(len(after))):
         if (count := new_counts[after[j]]) == old_counts[after[j]] and (repeated or count == 1):

@@ -104,7 +104,7 @@ class Document:
 
     def numbered_lines(self) -> list[Line]:
         """The lines as findings number them."""
-        return list(map(Line._make, zip(repeat(0), count(1), self.data.splitlines())))
+        return list(map(tuple.__new__, repeat(Line), zip(repeat(0), count(1), self.data.splitlines())))
 
 
 def locate_in(data: bytes, lines: Lines, finding: Finding, start: int, end: int) -> Finding:

@@ -12,6 +12,7 @@ from .lines import Lines
 from .options import Options
 from .project import Project
 from .rules import Rule
+from .splice import Splice
 from .vocabulary import vocabulary
 
 T = TypeVar("T")
@@ -33,6 +34,9 @@ class SourceFile:
         self.language = language
         self.options = options
         self.project = project
+        self._changed: list[int] = []
+        """The lines that the latest fixes touched."""
+        self._earlier = self._added = b""
 
     @property
     def target(self) -> str:
@@ -53,7 +57,11 @@ class SourceFile:
 
     def present(self, strings: frozenset[bytes]) -> set[bytes]:
         """Those of many strings that stand in the file. Much quicker than a search for each."""
-        return vocabulary(self.language).present(strings, self.data)
+        return vocabulary(self.language).present(strings, self.data, self._earlier, self._added)
+
+    def may_have_word(self, test: Callable[[bytes], bool]) -> bool:
+        """Whether a word of the file passes a test. One that a fix has removed may count."""
+        return vocabulary(self.language).has_word(test, self.data, self._earlier, self._added)
 
     def span(self, where: Any) -> tuple[int, int]:
         """The start and end offsets of `where`."""
@@ -110,6 +118,15 @@ class SourceFile:
     def implied_edits(self, findings: Sequence[Finding]) -> list[Edit]:
         """The edits that these findings need besides their own: merged requests, imports."""
         return []
+
+    def follow(self, earlier: SourceFile, splice: Splice) -> None:
+        """Note how this file came from another, so that what they share is not searched again."""
+        number, starts = self.lines.number, [*self.lines.starts, len(self.data)]
+        self._changed = sorted(
+            {line for start, end in splice.spans() for line in range(number(start), number(end) + 1)}
+        )
+        self._earlier = earlier.data
+        self._added = b"".join(self.data[starts[line - 1] : starts[line]] for line in self._changed)
 
     def verify(self, original: SourceFile) -> None:
         """Raise `FileError` if this, the ported form of `original`, is broken."""

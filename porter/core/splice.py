@@ -102,6 +102,10 @@ class Splice:
             done = end
         self.data = b"".join([*parts, data[done:]])
 
+    def spans(self) -> list[tuple[int, int]]:
+        """Where each edit's text now stands."""
+        return [(start, start + len(edit.text)) for start, edit in zip(self._starts, self.edits, strict=True)]
+
     def origin(self, offset: int) -> int:
         """Where `offset` was before. New text maps to the start of what it replaced."""
         index = bisect_right(self._starts, offset) - 1

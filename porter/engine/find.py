@@ -49,8 +49,10 @@ def find(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Findi
         if rule.name == UNUSED:
             known, running = registry.known_rules(file.options), registry.enabled(file.options, file.language)
             found = _called(rule, [(file, suppressions, known.values(), running)], file)
-        else:
+        elif calls[rule.name]:
             found = file.kept((find, rule.name), partial(_called, rule, calls[rule.name], file))
+        else:
+            continue
         if found:
             shown = [finding for finding in found if not suppressions.hides(finding, rule)]
             (own if file.options.target in rule.targets else borrowed).extend(shown)

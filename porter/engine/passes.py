@@ -1,7 +1,7 @@
 """Ports one file in memory: decode, run the rules, splice, repeat, verify."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ..core.filetypes import language_of
 from ..core.findings import Finding, Safety
 from ..core.options import Options
 from ..core.project import Project
+from ..core.rules import Rule
 from ..core.source import SourceFile
 from ..core.splice import Splice, compatible, in_order
 from ..languages.readers import open_document
@@ -133,12 +134,15 @@ def _settle(
     while live := triggered(rules, file) if prefilter else rules:
         if file is original:
             document.check()
-        findings = history.admitted(find(file, live, prefilter), file)
+        # What is only reported counts in the last pass alone, and the first is seldom that.
+        may_wait = file is original and mode is not Mode.CHECK and not options.report_unused_suppressions
+        found = _fixes_alone(file, live, prefilter) if may_wait else []
+        findings = history.admitted(found or find(file, live, prefilter), file)
         if file is original:
             history.first = findings
         due = history.accepted([f for f in findings if is_due(f, options)], file) if mode is not Mode.CHECK else []
         if not due:
-            return file, findings
+            return file, history.admitted(find(file, live, prefilter), file) if found else findings
         if len(history.passes) == MAX_PASSES:
             raise RuleError(due[0].rule, "has fixes that never settle")
         # The project's own rules go first, and the built-in ones get what they leave.
@@ -151,9 +155,18 @@ def _settle(
     return file, []
 
 
+def _fixes_alone(file: SourceFile, rules: Sequence[Rule], prefilter: bool) -> list[Finding]:
+    """The findings of the rules that fix. Empty if none is due, or if a report could hold one back or draw it in."""
+    options = file.options
+    fixing = [rule for rule in rules if rule.safety is not Safety.MANUAL and options.target in rule.targets]
+    found = find(file, fixing, prefilter) if options.lines is None else []
+    return found if any(is_due(each, options) for each in found) and not any(each.needs for each in found) else []
+
+
 def _fixed(file: SourceFile, taken: list[Finding], original: SourceFile) -> tuple[Splice, SourceFile]:
     splice = Splice(file.data, in_order(taken, file.implied_edits(taken)))
     fixed = view(splice.data, file.path, file.language, file.options, file.project)
+    fixed.follow(file, splice)
     fixed.kept(_fixed, lambda: fixed.verify(original))
     return splice, fixed
 

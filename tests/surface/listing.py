@@ -30,6 +30,7 @@ ENGINE_SIDE = {
     "close",
     "implied_edits",
     "kept",
+    "follow",
     "forget",
     "keep",
     "target_of",

@@ -32,6 +32,8 @@ from .tree import only
 if TYPE_CHECKING:
     import libcst
 
+_CONSTRAINING = frozenset({b"__future__", b"global", b"nonlocal", b"yield"})
+
 
 class PythonFile(ParsedFile):
     """Nodes, what their names mean, and edits to them."""
@@ -153,11 +155,18 @@ class PythonFile(ParsedFile):
 
     def verify(self, original: SourceFile) -> None:
         assert isinstance(original, PythonFile)
-        old = set(original.data.splitlines())
-        changed = [number for number, line in enumerate(self.data.splitlines(), 1) if line not in old]
-        fault = compile_fault(only(self.tree, changed), self.data)
+        fault = self._may_not_compile() and compile_fault(self.tree, self.data)
         if fault and fault != compile_fault(original.tree, original.data):
             raise FileError(fault)
+
+    def _may_not_compile(self) -> bool:
+        """A fault lies in a changed statement, or between that and one of a few kinds. Those alone compile sooner."""
+        if any(word in self._added for word in _CONSTRAINING):
+            return True
+        lines = set(self._changed).union(*map(self.lines.holding, self.present(_CONSTRAINING)))
+        with suppress(RecursionError):
+            return compile_fault(only(self.tree, sorted(lines)), self.data) is not None
+        return True
 
     @cached_property
     def _imports(self) -> Imports:

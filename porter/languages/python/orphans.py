@@ -45,9 +45,9 @@ def orphans(file: ParsedFile, edits: Sequence[Edit], moved: Collection[ast.alias
 
 def _loses_its_uses(file: ParsedFile, name: str, alias: ast.alias, edits: Sequence[Edit]) -> bool:
     """Whether the edits replace what an import is for, and leave its name in prose and in imports alone."""
-    word = re.compile(rb"(?<![\w.])%b\b" % re.escape(name.encode()))
+    word = _whole(name)
     # `import a.b` is for `a.b`, or else it is there to load that.
-    used_as = re.compile(rb"(?<![\w.])%b\b" % re.escape((alias.asname or alias.name).encode()))
+    used_as = _whole(alias.asname or alias.name)
     if not any(used_as.search(file.data, start, end) for start, end, _ in edits):
         return False
     if any(word.search(edit.text) for edit in edits):
@@ -57,6 +57,11 @@ def _loses_its_uses(file: ParsedFile, name: str, alias: ast.alias, edits: Sequen
     for start, end, _ in edits:
         is_replaced[start:end] = b"\1" * (end - start)
     return all(is_replaced[at] or _is_no_use(file, at) for at in starts)
+
+
+def _whole(name: str) -> re.Pattern[bytes]:
+    """A pattern that starts with a literal is searched for many times faster than one that looks behind first."""
+    return re.compile(rb"%(name)b(?<![\w.]%(name)b)\b" % {b"name": re.escape(name.encode())})
 
 
 def _is_no_use(file: ParsedFile, offset: int) -> bool:
@@ -79,7 +84,6 @@ def _is_private(file: ParsedFile, statement: Import, name: str) -> bool:
     module, member = (re.escape(each.encode(errors="replace")) for each in (file.module_name, name))
     imports = rb" +import +(?:\*|(?:[^\n(]*|\([^)]*)\b%b\b)" % member
     reads = rb"""(?:\.%b\b|["']?,[^)]*(?:["']%b["']|\b%b=)|%b)""" % (member, member, member, imports)
-    # A pattern that starts with a literal is searched for many times faster than one that starts with `\b`.
     reads = rb"%b(?<!\w%b)%b" % (module, module, reads)
     is_package = file.path.endswith(("__init__.py", ".pyi"))
     word = file.module_name.encode(errors="replace")

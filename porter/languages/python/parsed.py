@@ -27,7 +27,7 @@ class ParsedFile(SourceFile):
     @cached_property
     def scopes(self) -> Scopes:
         """The engine's side of name look-up."""
-        return Scopes(self.syntax, self.data, self.lines, self.framework)
+        return Scopes(self.syntax, self.data, self.lines, self.framework, profile().framework.runtime_alias)
 
     @property
     def tree(self) -> ast.Module:

@@ -4,7 +4,6 @@ import ast
 import builtins
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from ...core.lines import Lines
@@ -13,6 +12,7 @@ from .tree import BLOCKS, Tree
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_BINDING_NOTHING = frozenset({ast.Expr, ast.If, ast.Return, ast.Raise, ast.Assert, ast.Try})
 _MAX_ALIASES = 8
 _LOADERS = r"(?i)__import__|_?(?:import_?(?:module|or_?skip)|(?:lazy|try|safe|optional)_?import(?:_module)?|LazyLoader)"
 
@@ -32,8 +32,10 @@ class Binding(NamedTuple):
 class Scopes:
     """Name look-up for one file."""
 
-    def __init__(self, tree: Tree, data: bytes, lines: Lines, framework: str) -> None:
+    def __init__(self, tree: Tree, data: bytes, lines: Lines, framework: str, runtime: str) -> None:
         self._framework = framework
+        self._common = (framework, runtime)
+        self._only_global: dict[str, bool] = {}
         self._tree = tree
         self._data = data
         self._lines = lines
@@ -77,7 +79,7 @@ class Scopes:
 
     def lookup(self, name: str, at: ast.AST) -> list[Binding]:
         """The bindings of `name` in the nearest scope of `at` that has any."""
-        if name == self._framework and self._framework_is_global:
+        if name in self._common and self._is_only_global(name):
             return self.table(self._tree.root).get(name, [])
         for scope in self.visible(at):
             table = self.table(scope)
@@ -88,16 +90,19 @@ class Scopes:
                 return table[name]
         return []
 
-    @cached_property
-    def _framework_is_global(self) -> bool:
-        """Whether only the module binds the commonest name, which spares the table of each function that uses it."""
-        lines = self._lines
-        may_bind = {
-            lines.number(match.start()) for match in re.finditer(rb"%b(?![\w.])" % self._framework.encode(), self._data)
-        }
-        nodes = self._tree.walk(self._tree.root, sorted(may_bind.union(lines.holding(b"import"))))
-        scopes = (node for node in nodes if isinstance(node, (*_DEFINITIONS, *_COMPREHENSIONS, ast.Lambda)))
-        return not any(self._framework in self.table(scope) for scope in scopes)
+    def _is_only_global(self, name: str) -> bool:
+        """Whether only the module binds a common name, which spares the table of each function that uses it."""
+        if name not in self._only_global:
+            lines, word = self._lines, name.encode()
+            bare = {lines.number(match.start()) for match in re.finditer(rb"%b(?![\w.])" % re.escape(word), self._data)}
+            # `import a.b` binds `a`, and may go on over several lines.
+            imports = {line + more for line in lines.holding(b"\\") for more in (0, 1)}.union(lines.holding(b"import"))
+            nodes = self._tree.walk(self._tree.root, sorted(bare | imports.intersection(lines.holding(word))))
+            binders = (node for node in nodes if name in _names_bound_at(node))
+            self._only_global[name] = all(
+                not isinstance(node, ast.arg) and self.visible(node)[0] is self._tree.root for node in binders
+            )
+        return self._only_global[name]
 
     def meanings(self, node: ast.AST, aliases: bool, depth: int = 0) -> frozenset[str | None]:
         """Each dotted name that an expression may stand for, with None for anything else."""
@@ -180,10 +185,12 @@ class Scopes:
         stack = list(reversed(scope.body)) if isinstance(scope.body, list) else []
         while stack:
             node = stack.pop()
-            if isinstance(node, ast.Global | ast.Nonlocal):
-                declared.update(dict.fromkeys(node.names, type(node)))
-            yield from _bound_by(node, scope)
-            if (hasattr(node, "body") or type(node) is ast.Match) and not isinstance(node, _DEFINITIONS):
+            kind = type(node)
+            if kind in self._declaring_lines:
+                declared.update(dict.fromkeys(node.names, kind))
+            elif kind not in _BINDING_NOTHING:
+                yield from _bound_by(node, scope)
+            if (hasattr(node, "body") or kind is ast.Match) and kind not in _DEFINITIONS:
                 for block in reversed(BLOCKS):
                     stack += reversed(getattr(node, block, ()))
         for node in self._tree.walk(scope, self._walrus_lines) if self._walrus_lines else ():
@@ -217,12 +224,21 @@ def _callee(value: ast.AST | None) -> str:
     return getattr(value.func, "attr", None) or getattr(value.func, "id", "") if isinstance(value, ast.Call) else ""
 
 
+def _names_bound_at(node: Any) -> tuple[str | None, ...]:
+    kind = type(node)
+    if kind is ast.Name:
+        return () if type(node.ctx) is ast.Load else (node.id,)
+    if kind is ast.alias:
+        return (node.asname or node.name.partition(".")[0],)
+    if kind is ast.arg:
+        return (node.arg,)
+    return getattr(node, "name", None), getattr(node, "rest", None)
+
+
 def _bound_by(node: ast.AST, scope: ast.AST) -> Iterator[tuple[str, Binding]]:
     if isinstance(node, ast.Assign):
         for target in node.targets:
             yield from _stored(target, node.value, scope)
-    elif isinstance(node, ast.Expr | ast.If | ast.Return):
-        return
     elif isinstance(node, ast.Import | ast.ImportFrom):
         for name, alias, dotted in imported_names(node):
             yield name, Binding(alias, scope, imported=dotted)

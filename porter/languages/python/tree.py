@@ -4,6 +4,7 @@ import ast
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import Any
 
 from ...core.lines import Lines
@@ -24,7 +25,7 @@ _BLOCKS: dict[type, tuple[str, ...]] = {ast.Lambda: (), ast.IfExp: ()}
 _UNPLACED = frozenset({ast.arguments, ast.comprehension, ast.withitem, ast.match_case})
 _DECORATED = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef})
 _MISPLACES_FIELDS = sys.version_info < (3, 12)
-_LONG = 6
+_LAST_LINE = attrgetter("end_lineno")
 _IN_LINE_ORDER = frozenset({"body", "orelse", "finalbody", "elts", "values", "args", "keywords", "names"})
 
 
@@ -61,6 +62,7 @@ class Tree:
         # Most of a run's time outside the parser is spent here, so nothing is called that can be inlined.
         found = []
         stack: list[Any] = [top]
+        child: Any
         parents = self._parents
         if lines and (last := getattr(top, "end_lineno", None)):
             lines = lines[bisect_left(lines, first_line(top)) : bisect_right(lines, last)]
@@ -78,20 +80,25 @@ class Tree:
                     parents[child] = node
                     stack.append(child)
             for name in fields:
-                children = getattr(node, name)
+                if not (children := getattr(node, name)):
+                    continue
                 if type(children) is not list:
                     children = (children,)
-                elif wanted and len(children) > _LONG * len(wanted) and name in _IN_LINE_ORDER:
-                    children = _nodes_on(children, wanted[:-1])
-                for child in reversed(children):
-                    if child is None:
-                        continue
-                    if wanted and type(child) not in _UNPLACED:
-                        first = first_line(child) if type(child) in _DECORATED else child.lineno
-                        if wanted[bisect_left(wanted, first)] > child.end_lineno:
-                            continue
-                    parents[child] = node
-                    stack.append(child)
+                elif wanted and name in _IN_LINE_ORDER:
+                    for child in reversed(_nodes_on(children, wanted)):
+                        parents[child] = node
+                        stack.append(child)
+                    continue
+                else:
+                    children = filter(None, reversed(children))
+                for child in children:
+                    if (
+                        not wanted
+                        or type(child) in _UNPLACED
+                        or wanted[bisect_left(wanted, child.lineno)] <= child.end_lineno
+                    ):
+                        parents[child] = node
+                        stack.append(child)
         return found
 
     def parent(self, node: ast.AST) -> ast.AST | None:
@@ -173,27 +180,36 @@ def _fields_of(kind: Any, statements: bool) -> tuple[str, ...]:
     return tuple(name for name in wanted if name != leaves.get(kind))[::-1]
 
 
-def _nodes_on(block: list[Any], lines: Sequence[int]) -> list[ast.AST]:
-    """The nodes of a long list that span one of a few lines."""
+def _nodes_on(block: list[Any], wanted: Sequence[int]) -> list[ast.AST]:
+    """The nodes of a list that span a wanted line. The last of those lies past the file's end."""
     found = []
-    index = 0
-    for line in lines:
-        index = bisect_left(block, line, index, key=lambda node: node.end_lineno)
-        while index < len(block) and first_line(block[index]) <= line:
-            found.append(block[index])
+    index, size = 0, len(block)
+    while index < size:
+        node = block[index]
+        line = wanted[bisect_left(wanted, first_line(node) if type(node) in _DECORATED else node.lineno)]
+        if line <= node.end_lineno:
+            found.append(node)
             index += 1
+        else:
+            index = bisect_left(block, line, index + 1, key=_LAST_LINE)
     return found
 
 
-def only(node: Any, lines: Sequence[int]) -> Any:
-    """A copy of a module or class without the classes and functions that span none of the sorted `lines`."""
-    body = []
-    for statement in node.body:
-        if type(statement) not in _DECORATED:
-            body.append(statement)
-        elif bisect_left(lines, first_line(statement)) == bisect_right(lines, statement.end_lineno):
-            body.append(ast.copy_location(ast.Pass(), statement))
-        else:
-            body.append(only(statement, lines) if type(statement) is ast.ClassDef else statement)
-    twin = type(node)(**{name: getattr(node, name) for name in node._fields} | {"body": body})
-    return ast.copy_location(twin, node)
+def only(module: ast.Module, lines: Sequence[int]) -> Any:
+    """A copy with just the statements on one of the sorted `lines`. One whose head has such a line is whole."""
+    wanted = [*lines, sys.maxsize]
+
+    def pruned(node: Any) -> Any:
+        if not (blocks := {name: block for name in BLOCKS if (block := getattr(node, name, None))}):
+            return node
+        has_head = "body" in blocks and hasattr(node, "lineno")
+        if has_head and wanted[bisect_left(wanted, first_line(node))] < first_line(node.body[0]):
+            return node
+        twin = type(node)(**vars(node))
+        for name, block in blocks.items():
+            # Arms are judged by their order, and no block may be empty.
+            kept = block if name in ("handlers", "cases") else _nodes_on(block, wanted)
+            setattr(twin, name, list(map(pruned, kept)) or [ast.copy_location(ast.Pass(), block[0])])
+        return twin
+
+    return pruned(module)

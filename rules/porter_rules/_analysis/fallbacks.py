@@ -64,8 +64,7 @@ def _retries(file: PythonFile, node: ast.AST, library: str) -> bool:
     handlers = getattr(node, "handlers", ())
     imports = ([each for each in handler.body if isinstance(each, ast.Import | ast.ImportFrom)] for handler in handlers)
     return bool(handlers) and all(
-        any(name.partition(".")[0] == library for each in block for name in imported_names(file, each))
-        for block in imports
+        any(name.partition(".")[0] == library for each in block for name in imported_names(each)) for block in imports
     )
 
 

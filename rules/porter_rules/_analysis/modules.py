@@ -53,7 +53,8 @@ def imported_by(data: bytes) -> frozenset[str]:
 
 def imports_of(file: PythonFile) -> frozenset[str]:
     """`imported_by`, for `file.memo`."""
-    return imported_by(file.data)
+    starts = file.lines.starts
+    return imported_by(b"".join(file.data[starts[line - 1] : starts[line]] for line in file.lines.holding(b"import")))
 
 
 def is_own_package(file: PythonFile, dotted: str) -> bool:

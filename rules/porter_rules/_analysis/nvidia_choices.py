@@ -19,7 +19,7 @@ from .naming import names_device, names_settings
 from .regions import Regions
 from .syntax import EXITS, identifier, imported_names, is_self, words
 from .values import values_of
-from .vendor_tests import CUDA, asks_for_cuda, is_gpu_query, proves
+from .vendor_tests import CUDA, GPU_QUERIES, asks_for_cuda, is_gpu_query, proves
 
 _WORDS = frozenset(
     word.encode()
@@ -28,6 +28,8 @@ _WORDS = frozenset(
 )
 _CUDA_PYTHON = rb"from cuda\b|import cuda\b|\bpycuda|numba"
 _CUDA_PYTHON_WORDS = frozenset({b"from cuda", b"import cuda", b"pycuda", b"numba"})
+_ASKS = re.compile("cuda|nccl|gpu|cpu")
+_QUERIES = frozenset(map(str.encode, GPU_QUERIES))
 _NARROWED = r"""DEVICE_TYPE [=!]= ["']cuda"""
 
 
@@ -76,7 +78,7 @@ def _marked_lines(file: PythonFile) -> set[int]:
 
 def _is_switch(file: PythonFile, keyword: ast.keyword) -> bool:
     """`load_in_8bit=torch.cuda.is_available()`, or such an argument of a library with devices of its own."""
-    if CUDA not in proves(keyword.value, True, ()):
+    if not _may_ask(file, keyword.value) or CUDA not in proves(keyword.value, True, ()):
         return False
     callee = file.resolve(getattr(file.parent(keyword), "func", keyword)) or ""
     return keyword.arg in nvidia.SWITCHES or kind_of(callee) is Library.FOREIGN
@@ -107,8 +109,31 @@ def is_narrowed(file: PythonFile, choice: Choice) -> bool:
     return re.search(_NARROWED, file.text(choice.test)) is not None
 
 
+def _may_ask(file: PythonFile, test: ast.expr) -> bool:
+    """Whether a test may be for a GPU, by its spelling or by that of the flags in it. Most are not."""
+    text = file.text(test)
+    return _ASKS.search(text.lower()) is not None or any(name in text for name in file.memo(_flags))
+
+
+def _flags(file: PythonFile) -> set[str]:
+    """The names that may be set from a query of the GPU."""
+    lines = {line for word in file.present(_QUERIES) for line in file.lines.holding(word)}
+    names = (getattr(part, "arg", None) or identifier(part) for part in _binders(file, sorted(lines)))
+    return set(filter(None, names))
+
+
+def _binders(file: PythonFile, lines: list[int]) -> Iterator[ast.AST]:
+    for node in file.nodes_on(lines):
+        if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr):
+            yield from (part for part in file.walk(node) if isinstance(getattr(part, "ctx", None), ast.Store))
+        elif isinstance(node, ast.arguments):
+            defaults = filter(None, (*node.defaults, *node.kw_defaults))
+            if any(is_gpu_query(part, ported=True) for each in defaults for part in file.walk(each)):
+                yield from (*node.posonlyargs, *node.args, *node.kwonlyargs)
+
+
 def _choices(file: PythonFile, node: ast.If | ast.IfExp) -> Iterator[Choice]:
-    for outcome in (True, False):
+    for outcome in (True, False) if _may_ask(file, node.test) else ():
         asks_cuda = CUDA in proves(node.test, outcome, ())
         if not asks_cuda and not _means_a_gpu(file, node.test, outcome):
             continue
@@ -150,7 +175,7 @@ def _takes_equivalents(file: PythonFile, picked: list[ast.AST]) -> bool:
     imports = [part for part in picked if isinstance(part, ast.Import | ast.ImportFrom)]
     if not imports or not is_redirecting(file):
         return False
-    libraries = ((each, name.partition(".")[0]) for each in imports for name in imported_names(file, each))
+    libraries = ((each, name.partition(".")[0]) for each in imports for name in imported_names(each))
     return (
         all(part in imports or (isinstance(part, ast.Call) and file.resolve(part.func) in NAMES) for part in picked)
         and all(has_equivalent(file, alias) for each in imports for alias in each.names)
@@ -216,7 +241,7 @@ def _is_nvidias(file: PythonFile, node: ast.AST, *, follows: bool = True) -> boo
         parts = (part for top in body for part in _unconditional(top))
         if any(_is_nvidias(file, part, follows=False) for part in parts):
             return True
-    names = file.candidates(node.func) if isinstance(node, ast.Call) else imported_names(file, node)
+    names = file.candidates(node.func) if isinstance(node, ast.Call) else imported_names(node)
     return any(
         nvidia.remedy_for(name, nvidia.CALLS) or (by_module(name) and not is_own_package(file, name)) for name in names
     )

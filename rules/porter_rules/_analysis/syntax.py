@@ -10,6 +10,7 @@ from typing import Any
 from porter.rule import PythonFile
 
 _NAME_FIELDS: dict[type, str] = {ast.Name: "id", ast.Attribute: "attr", ast.alias: "name", ast.ImportFrom: "module"}
+_IMPORTS = ast.Import | ast.ImportFrom
 EXITS = ast.Return | ast.Raise | ast.Continue | ast.Break
 
 
@@ -78,10 +79,11 @@ def is_super(node: ast.AST) -> bool:
 
 def imported_name(file: PythonFile, alias: ast.alias) -> str:
     """The dotted name that one part of an import statement names."""
-    statement = file.statement(alias)
-    if isinstance(statement, ast.ImportFrom):
-        return f"{'.' * statement.level}{statement.module or ''}.{alias.name}"
-    return alias.name
+    return _prefix(file.statement(alias)) + alias.name
+
+
+def _prefix(statement: ast.AST) -> str:
+    return f"{'.' * statement.level}{statement.module or ''}." if isinstance(statement, ast.ImportFrom) else ""
 
 
 def meaning(file: PythonFile, node: ast.Attribute | ast.Name | ast.alias) -> str:
@@ -117,14 +119,14 @@ def is_unpacking(call: ast.Call) -> bool:
     return any(isinstance(each, ast.Starred) for each in call.args) or any(not each.arg for each in call.keywords)
 
 
-def imported_names(file: PythonFile, node: ast.AST) -> list[str]:
+def imported_names(node: ast.AST) -> list[str]:
     """`imported_name` for each part of an import statement. Empty for any other node."""
-    return [imported_name(file, alias) for alias in node.names] if isinstance(node, ast.Import | ast.ImportFrom) else []
+    return [_prefix(node) + alias.name for alias in node.names] if isinstance(node, _IMPORTS) else []
 
 
-def imports(file: PythonFile, node: ast.AST, *packages: str) -> bool:
+def imports(node: ast.AST, *packages: str) -> bool:
     """Whether `node` imports one of the packages, or something in it."""
-    return any(f"{name}.".startswith(f"{package}.") for name in imported_names(file, node) for package in packages)
+    return any(f"{name}.".startswith(f"{package}.") for name in imported_names(node) for package in packages)
 
 
 def is_in_annotation(file: PythonFile, node: ast.AST) -> bool:

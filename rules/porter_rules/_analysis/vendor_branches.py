@@ -70,7 +70,11 @@ def excluded_vendors(file: PythonFile, node: ast.AST) -> list[str]:
 
 def vendor_branches(file: PythonFile) -> VendorBranches | None:
     """The file's branches, for `file.memo`. None for a file that names no other vendor, as few do."""
-    return branches_in(file.data, lambda: file.tree)
+    return branches_in(file.data, lambda: file.tree) if file.may_have_word(_names_a_rival) else None
+
+
+def _names_a_rival(word: bytes) -> bool:
+    return not _RIVALS.isdisjoint(word.translate(_LOWER_WORDS).split())
 
 
 def branches_in(source: bytes, tree: Callable[[], ast.AST]) -> VendorBranches | None:

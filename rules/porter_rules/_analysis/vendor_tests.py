@@ -24,7 +24,7 @@ RIVAL_WORDS = {word: word for word in _DEVICE_TYPES} | {
     "xccl": "xpu",
 }
 _NEGATIONS = frozenset({"disable", "disabled", "no", "non", "not", "skip", "without"})
-_GPU_QUERIES = frozenset({"device_count", "is_available", "is_initialized"})
+GPU_QUERIES = frozenset({"device_count", "is_available", "is_initialized"})
 _CUDA_FLAGS = frozenset({"NCCL", "is_cuda", "is_nccl_available"})
 
 
@@ -102,7 +102,7 @@ def is_gpu_query(what: ast.AST | str, *, ported: bool = False) -> bool:
     if isinstance(what, ast.Attribute):
         what = f"{identifier(what.value)}.{what.attr}"
     owner, member = f".{what}".split(".")[-2:] if isinstance(what, str) else ("", "")
-    return member in _GPU_QUERIES and (owner == CUDA or (ported and owner in ("gpu", "gpu_module")))
+    return member in GPU_QUERIES and (owner == CUDA or (ported and owner in ("gpu", "gpu_module")))
 
 
 def _affirms(test: ast.AST) -> bool | None:

@@ -30,7 +30,7 @@ def build_requirement(node: ast.Module, file: PythonFile) -> Iterator[Finding]:
     if os.path.basename(file.path) != "setup.py":
         return
     runtime = file.options.runtime_module
-    site = next((each for each in file.walk(node) if imports(file, each, runtime)), None)
+    site = next((each for each in file.walk(node) if imports(each, runtime)), None)
     if site is None:
         return
     if runtime != RUNTIME:

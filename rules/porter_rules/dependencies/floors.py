@@ -47,7 +47,7 @@ def old_version(node: ast.Import | ast.ImportFrom | ast.Attribute, file: PythonF
     """
     target = target_of(file)
     needs: list[tuple[str, tuple[int, ...], str, str]]
-    if target.uses_runtime and not isinstance(node, ast.Attribute) and imports(file, node, file.options.runtime_module):
+    if target.uses_runtime and not isinstance(node, ast.Attribute) and imports(node, file.options.runtime_module):
         needs = [("Python", tables.OLDEST_PYTHON, "the runtime needs", "")]
         if target.plugins:
             needs.append(("torch", tables.OLDEST_TORCH, "off CUDA the runtime needs", " for those backends"))

@@ -32,7 +32,7 @@ def cuda_dependency(node: ast.Import | ast.ImportFrom, file: PythonFile) -> Iter
 
     The package is read, and not imported. A port of the project does not reach it, but `porter run` does.
     """
-    for package in dict.fromkeys(name.partition(".")[0] for name in imported_names(file, node)):
+    for package in dict.fromkeys(name.partition(".")[0] for name in imported_names(node)):
         if not package or package in sys.stdlib_module_names or package in NOT_PORTED or by_module(package):
             continue
         if not is_own_package(file, package) and not file.is_for_typing(node) and any(found := _count(package)):

@@ -57,7 +57,7 @@ def undeclared_runtime(node: ast.Import | ast.ImportFrom, file: PythonFile) -> I
     """
     runtime, project = file.options.runtime_module, file.project
     # What setup.py itself imports is a requirement of the build.
-    if file.options.at_import or not imports(file, node, runtime) or os.path.basename(file.path) == "setup.py":
+    if file.options.at_import or not imports(node, runtime) or os.path.basename(file.path) == "setup.py":
         return
     if runtime != _RUNTIME:
         if "." in runtime and is_own_package(file, runtime) and not _is_copied(file):

@@ -28,6 +28,7 @@ _TRIGGERS = (
     "device='",
     ".command",
 )
+_IN_A_NAME = frozenset({b"dev", b"Dev", b"DEV", b"map_location"})
 
 
 @python_rule("device-parameter", targets=RUNTIME_TARGETS, triggers=_TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
@@ -64,9 +65,8 @@ def device_parameter(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
 
     A command's parameter that also goes to a library with devices of its own is reported.
     """
-    if b"dev" not in file.data and b"map_location" not in file.data:
-        return
-    for function in file.nodes_on(file.lines_with("def"), statements=True):
+    lines = sorted({line for word in file.present(_IN_A_NAME) for line in file.lines.holding(word)})
+    for function in file.nodes_on(lines, statements=True):
         if isinstance(function, Function):
             parameters = (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
             if wanted := [parameter for parameter in parameters if names_device(parameter.arg)]:

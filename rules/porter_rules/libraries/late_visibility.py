@@ -61,7 +61,7 @@ def late_visibility(node: ast.Subscript | ast.Call, file: PythonFile) -> Iterato
 
 
 def _loads_torch(file: PythonFile, statement: ast.AST) -> bool:
-    if imports(file, statement, "torch", *IMPORT_TORCH):
+    if imports(statement, "torch", *IMPORT_TORCH):
         return True
-    others = filter(None, (file.memo(Objects).module_of(file, name) for name in imported_names(file, statement)))
+    others = filter(None, (file.memo(Objects).module_of(file, name) for name in imported_names(statement)))
     return any(not other.memo(imports_of).isdisjoint({"torch", *IMPORT_TORCH}) for other in others)

@@ -1,6 +1,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
@@ -61,6 +62,7 @@ def missing_name(node: ast.Attribute | ast.alias, file: PythonFile) -> Iterator[
         yield file.report(node, f"Paddle has no `{missing}`, which matters only if it is used", remedy(missing))
 
 
+@cache
 def _missing(dotted: str) -> str | None:
     # `torch.cuda` becomes `prt.gpu`, whose gaps another rule reports. An absent module says that it is not available.
     return None if dotted.startswith("torch.cuda.") or _ASKS_IF_PRESENT.search(dotted) else first_missing(dotted)

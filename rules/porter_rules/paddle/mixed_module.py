@@ -20,8 +20,10 @@ def mixed_module(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     import torch
     ```
     """
+    if not file.lines_with("paddle"):
+        return
     statements = file.nodes_on(file.lines_with("import"), statements=True)
-    paddle, torch = ([node for node in statements if imports(file, node, name)] for name in ("paddle", "torch"))
+    paddle, torch = ([node for node in statements if imports(node, name)] for name in ("paddle", "torch"))
     if paddle and torch and b"__torch_code__" not in file.data:
         yield file.report(
             paddle[0],

@@ -44,9 +44,9 @@ def paddle_setup(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     earlier_setup, setup = f"{runtime}.prefer_paddle", f"{runtime}.prefer_paddle_v2"
     nodes = file.nodes_on(file.lines_with("import"), statements=True)
     statements: list[ast.stmt] = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
-    needing = (node for node in statements if _packages(node, file) & _NEEDS_TORCH or imports(file, node, runtime))
+    needing = (node for node in statements if _packages(node) & _NEEDS_TORCH or imports(node, runtime))
     users = [node for node in needing if not file.is_for_typing(node)]
-    covered: list[ast.stmt] = [node for node in users if imports(file, node, setup) or _is_line(node, earlier_setup)]
+    covered: list[ast.stmt] = [node for node in users if imports(node, setup) or _is_line(node, earlier_setup)]
     if users and (fault := _fault_of_copy(file)):
         remedy = "run `porter vendor DIR --target paddle` on its folder"
         yield file.report(users[0], f"`{runtime}` {fault}", remedy, blocker=True)
@@ -75,8 +75,8 @@ def _fault_of_copy(file: PythonFile) -> str | None:
     return "was copied without its part for Paddle" if copy and not exists(f"{copy}/paddle/__init__.py") else None
 
 
-def _packages(node: ast.AST, file: PythonFile) -> set[str]:
-    return {name.partition(".")[0] for name in imported_names(file, node)}
+def _packages(node: ast.AST) -> set[str]:
+    return {name.partition(".")[0] for name in imported_names(node)}
 
 
 def _runs_before(earlier: ast.stmt, user: ast.stmt, file: PythonFile) -> bool:
@@ -92,6 +92,6 @@ def _place(user: ast.stmt, statements: list[ast.stmt], file: PythonFile) -> ast.
     """The statement to go before. Any import from outside the standard library may bring torch in."""
     if file.parent(user) is not file.tree:
         return user
-    outside = (node for node in statements if _packages(node, file) - sys.stdlib_module_names)
+    outside = (node for node in statements if _packages(node) - sys.stdlib_module_names)
     first = next(node for node in outside if file.scope(node) is file.tree and not file.is_for_typing(node))
     return next(node for node in (first, *file.ancestors(first)) if file.parent(node) is file.tree)  # type: ignore[return-value]

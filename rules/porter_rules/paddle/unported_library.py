@@ -27,7 +27,7 @@ def unported_library(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     ```
     """
     statements = file.nodes_on(file.lines_with("import"), statements=True)
-    names = ((name, node) for node in statements[::-1] for name in imported_names(file, node) if not _runs(name))
+    names = ((name, node) for node in statements[::-1] for name in imported_names(node) if not _runs(name))
     for library, first in {name.partition(".")[0]: node for name, node in names}.items():
         if library in IMPORT_TORCH and not is_own_package(file, library) and not _holds(library, file):
             remedy = "run `porter check --target paddle` on its source, to see what it uses that Paddle lacks"

@@ -44,9 +44,9 @@ def unwrap(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
     """
     runtime = file.options.runtime_module
     statements = file.nodes_on(file.lines_with("import"), statements=True)
-    if not any(imports(file, node, f"{runtime}.prefer_paddle_v2") for node in statements):
+    if not any(imports(node, f"{runtime}.prefer_paddle_v2") for node in statements):
         return
-    if b"__torch_code__" in file.data or any(imports(file, node, "paddle") for node in statements):
+    if b"__torch_code__" in file.data or any(imports(node, "paddle") for node in statements):
         return
     fixes: list[tuple[ast.Call, list[Edit]]] = []
     for call in file.nodes_on(file.lines_with("compat")):
