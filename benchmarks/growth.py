@@ -59,6 +59,12 @@ SHAPES = {
         "    on~ = torch.cuda.is_available()\n    x = x.cuda() if on~ else x\n",
         "",
     ),
+    "one-flag": (
+        "a.py",
+        TORCH + "def f(x):\n",
+        "    on = torch.cuda.is_available()\n    x = x.cuda() if on else x\n",
+        "",
+    ),
     "triton": (
         "a.py",
         TORCH + "import triton\n",

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .core.bundled import runtime_tables
+from .core.bundled import COPY_MARK, runtime_tables
 from .core.errors import FileError, UsageError
 from .core.files.paths import ROOT_MARKERS
 from .core.filetypes import language_of
@@ -24,6 +24,7 @@ from .languages.python.file import PythonFile
 from .languages.python.scopes import Binding
 
 __all__ = [
+    "COPY_MARK",
     "OBSERVED",
     "REMOVED",
     "ROOT_MARKERS",

@@ -89,7 +89,7 @@ class Finding(NamedTuple):
 
         `otherwise` is a clause that says what the program will do if the fix has to wait. That is then a blocker.
         """
-        return self._replace(needs=(*self.needs, *sites), otherwise=otherwise or self.otherwise)
+        return self._replace(needs=self.needs + tuple(sites), otherwise=otherwise or self.otherwise)
 
     def once_for(self, topic: str) -> "Finding":
         """This finding, of which a run shows the first for each topic, with a count of the others."""

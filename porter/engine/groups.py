@@ -47,18 +47,29 @@ class Groups:
     ) -> None:
         self._file = file
         self._members = members_of(file, findings, is_asked_for)
-        self._needed_by: dict[Site, list[Site]] = {}
+        # The writers of one flag share their needs, which are gone through once for them all.
+        self._sharers: dict[int, list[Site]] = {}
+        self._needed_by: dict[Site, list[int]] = {}
         pending = list(self._members)
         for site in pending:
-            for needed in self._members[site].needs:
+            needs = self._members[site].needs
+            for needed in needs if id(needs) not in self._sharers else ():
                 if needed not in self._members and (member := look_up(needed)):
                     self._members[needed] = member
                     pending.append(needed)
-                self._needed_by.setdefault(needed, []).append(site)
+                self._needed_by.setdefault(needed, []).append(id(needs))
+            self._sharers.setdefault(id(needs), []).append(site)
 
     def with_needs(self, sites: Iterable[Site]) -> list[Site]:
         """The sites, and all that they need in turn."""
-        return _reach(sites, lambda site: (each for each in self._members[site].needs if each in self._members))
+        left = set(self._sharers)
+
+        def step(site: Site) -> Iterator[Site]:
+            if id(needs := self._members[site].needs) in left:
+                left.remove(id(needs))
+                yield from (each for each in needs if each in self._members)
+
+        return _reach(sites, step)
 
     def asked_for(self) -> list[Site]:
         """The sites on the lines that the run speaks of, and the rest of their groups."""
@@ -92,11 +103,15 @@ class Groups:
     def _causes(self) -> dict[Site, Site]:
         """For each site that is not safe to fix, the first of the least safe that it needs."""
         causes: dict[Site, Site] = {}
+        left = dict(self._sharers)
+
+        def step(site: Site) -> Iterator[Site]:
+            return (at for key in self._needed_by.get(site, ()) for at in left.pop(key, ()) if at not in causes)
+
         doubtful = [site for site, member in self._members.items() if member.safety is not Safety.SAFE]
         for cause in sorted(doubtful, key=lambda site: -_ORDER.index(self._members[site].safety)):
             if cause not in causes:
-                held = _reach([cause], lambda site: (at for at in self._needed_by.get(site, ()) if at not in causes))
-                causes.update(dict.fromkeys(held, cause))
+                causes.update(dict.fromkeys(_reach([cause], step), cause))
         return causes
 
     def _remedy(self, cause: Site) -> str:

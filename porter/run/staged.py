@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..core.files.git import Git, GitError
-from ..core.files.paths import nearest
+from ..core.files.paths import is_inside, nearest, parents
 from ..core.options import Options
 from ..core.profile import profile
 from .plan import Job
@@ -23,9 +23,14 @@ def unstaged(generated: Mapping[str, str], jobs: Sequence[Job]) -> Iterator[tupl
         return
     git = Git(root)
     names = [git.name(path) for path in generated if nearest(os.path.dirname(path), ".git") == root]
+    # What git ignores counts only where the run's files would import it, and not in a `build` or a `.venv`.
+    homes = {at for job in jobs for at in parents(os.path.dirname(job.path)) if is_inside(at, root)}
+    beside = (os.path.join(home, base, *each.split(".")) for home in homes for base in ("", "src") for each in modules)
+    imported = [git.name(path) for path in beside if os.path.isdir(path) and nearest(path, ".git") == root]
     try:
         behind = git.paths("ls-files", "--others", "--modified", "--", *names) if names else []
         changed = git.paths("ls-files", "--others", "--modified", "--exclude-standard") if modules else []
+        changed += git.paths("ls-files", "--others", "--", *imported) if imported else []
     except GitError:
         return
     yield from ((path, generated[path]) for path in dict.fromkeys(behind) if path in generated)

@@ -90,6 +90,17 @@ def test_a_hook_fails_until_the_copy_of_the_runtime_is_staged(call, tmp_path, mo
     assert call("apply", "app/__init__.py")[1].startswith("app/_porter_runtime:")
 
 
+def test_a_hook_fails_for_an_ignored_copy_of_the_runtime_only_where_it_is_imported(call, tmp_path, monkeypatch):
+    settings = '[tool.porter]\nruntime-module = "app._porter_runtime"\n'
+    repository(tmp_path, {"pyproject.toml": settings, ".gitignore": "_p*\nbuild\n", "app/__init__.py": CUDA})
+    call("vendor", "app")
+    shutil.copytree(tmp_path / "app", tmp_path / "build/lib/app")
+    monkeypatch.setenv("PRE_COMMIT", "1")
+    assert call("apply", "app/__init__.py")[1].startswith("app/_porter_runtime:")
+    git("add", "-f", "app", cwd=tmp_path)
+    assert call("apply", "app/__init__.py")[0] == 0
+
+
 def test_since_takes_all_as_new_before_the_first_commit(call, tmp_path):
     git("init", "-qb", "main", cwd=write(tmp_path, {"a.py": CUDA}))
     assert [call("check", "--since", name)[0] for name in ("HEAD", "main", "other")] == [1, 1, 2]

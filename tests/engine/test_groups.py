@@ -139,3 +139,11 @@ def glue(node, file):
 
 def test_a_fix_that_would_join_two_words_is_withheld():
     assert_reports("y = not-x\n", "run two words together", rule=glue)
+
+
+@pytest.mark.parametrize("flag", ["on", "self.on"])
+def test_every_writer_of_a_flag_waits_for_what_the_flag_guards(flag):
+    writer = f"    {flag} = torch.cuda.is_available()\n"
+    source = f"import torch\ndef f(self, x):\n{writer * 3}    if {flag}:\n        x.cuda()\n"
+    assert b"torch.cuda" not in ported(source)[0]
+    assert ported(f"{source}        torch.cuda = None\n")[0].count(b"torch.cuda.is_available") == 3

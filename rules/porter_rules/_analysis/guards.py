@@ -1,12 +1,15 @@
 """What a test for a GPU guards. Ported alone, it would lead another GPU into code that still needs CUDA."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
 
 from porter.rule import Finding, PythonFile, Site
 
 from .device_literals import read_literal
 from .flow.storage import references
+from .modules import remembered
 from .objects import Function, Objects, attributes
 from .syntax import EXITS, arms, called, identifier, statements_after
 from .values import reads
@@ -16,6 +19,11 @@ ON_THE_CPU = "on another GPU this will run on the CPU"
 _MOST_FLAGS = 2
 """How many variables or functions a test's result is followed through."""
 _KEEP_THE_ANSWER = ("bool", "int", "range")
+
+
+class _Guarded(NamedTuple):
+    sites: tuple[Site, ...]
+    picks_device: bool
 
 
 def with_guarded(file: PythonFile, finding: Finding, *uses: ast.expr) -> Finding:
@@ -28,9 +36,8 @@ def with_guarded(file: PythonFile, finding: Finding, *uses: ast.expr) -> Finding
 
 def with_arms(file: PythonFile, finding: Finding, test: ast.expr) -> Finding:
     """The fix of a test, held to the fixes of what it guards."""
-    regions = _guarded_by(file.memo(Objects), file, test, _MOST_FLAGS)
-    guarded = [(site, moves and _is_an_arm(home, top)) for home, top in regions for site, moves in _sites(home, top)]
-    return finding.needing((site for site, _ in guarded), ON_THE_CPU if any(picks for _, picks in guarded) else "")
+    sites, picks = _guarded_by(file.memo(Objects), file, test, _MOST_FLAGS)
+    return finding.needing(sites, ON_THE_CPU if picks else "")
 
 
 def _is_an_arm(file: PythonFile, node: ast.AST) -> bool:
@@ -56,8 +63,8 @@ def _sites(file: PythonFile, top: ast.AST) -> Iterator[tuple[Site, bool]]:
             yield file.site(aliases[0]), False
 
 
-def _guarded_by(objects: Objects, file: PythonFile, test: ast.expr, flags: int) -> Iterator[tuple[PythonFile, ast.AST]]:
-    """The code that depends on a test, also through the variables and functions that give its result."""
+def _guarded_by(objects: Objects, file: PythonFile, test: ast.expr, flags: int) -> _Guarded:
+    """The sites that depend on a test, also through the variables and functions that give its result."""
     whole = test
     regions: list[ast.AST] = []
     holders: list[ast.AST | None] = []
@@ -77,10 +84,17 @@ def _guarded_by(objects: Objects, file: PythonFile, test: ast.expr, flags: int) 
         regions += getattr(statement, "body", ())
     else:
         holders.append(parent)
-    for holder in holders if flags else ():
-        for home, read in _readers(objects, file, holder):
-            yield from _guarded_by(objects, home, read, flags - 1)
-    yield from ((file, region) for region in regions)
+    own = [(site, moves and _is_an_arm(file, top)) for top in regions for site, moves in _sites(file, top)]
+    further = [_through(objects, file, holder, flags - 1) for holder in holders if flags]
+    return _joined([*further, _Guarded(tuple(site for site, _ in own), any(picks for _, picks in own))])
+
+
+def _joined(parts: Iterable[_Guarded]) -> _Guarded:
+    """A lone part stays the same object, so that all the writers of a flag share one."""
+    some = [part for part in parts if part.sites]
+    if len(some) == 1:
+        return some[0]
+    return _Guarded(tuple(chain.from_iterable(part.sites for part in some)), any(part.picks_device for part in some))
 
 
 def _keeps_the_answer(node: ast.expr) -> bool:
@@ -88,15 +102,36 @@ def _keeps_the_answer(node: ast.expr) -> bool:
     return is_converted or isinstance(node, ast.UnaryOp | ast.BoolOp | ast.Compare | ast.NamedExpr)
 
 
-def _readers(objects: Objects, file: PythonFile, holder: ast.AST | None) -> Iterator[tuple[PythonFile, ast.expr]]:
-    """The expressions that give what an assignment stores or a function returns."""
+def _through(objects: Objects, file: PythonFile, holder: ast.AST | None, flags: int) -> _Guarded:
+    """The sites that depend on what an assignment stores or a function returns."""
     match holder.targets[0] if isinstance(holder, ast.Assign) else getattr(holder, "target", holder):
-        case ast.Name(id=name) as flag:
-            yield from ((file, read) for read in reads(file, flag, name))
-            yield from objects.importers(file, name) if file.scope(flag) is file.tree else ()
+        case ast.Name(id=name) as flag if bindings := file.bindings(flag):
+            return _by_variable(objects, file, bindings[0].node, name, file.scope(flag) is file.tree, flags)
         case ast.Attribute(attr=name, value=owner, ctx=ast.Store()):
-            yield from (
-                (file, at) for at in attributes(file, name, ast.Load) if file.text(at.value) == file.text(owner)
-            )
+            return _by_attribute(objects, file, file.text(owner), name, flags)
         case ast.Return() as result if isinstance(function := file.scope(result), Function):
-            yield from ((home, called(home, node) or node) for home, node in references(objects, file, function))
+            return _by_function(objects, file, function, flags)
+    return _joined(())
+
+
+@remembered
+def _by_variable(
+    objects: Objects, file: PythonFile, binder: ast.AST, name: str, is_global: bool, flags: int
+) -> _Guarded:
+    readers = [
+        *((file, read) for read in reads(file, binder, name)),
+        *(objects.importers(file, name) if is_global else ()),
+    ]
+    return _joined(_guarded_by(objects, home, read, flags) for home, read in readers)
+
+
+@remembered
+def _by_attribute(objects: Objects, file: PythonFile, owner: str, name: str, flags: int) -> _Guarded:
+    readers = (at for at in attributes(file, name, ast.Load) if file.text(at.value) == owner)
+    return _joined(_guarded_by(objects, file, read, flags) for read in readers)
+
+
+@remembered
+def _by_function(objects: Objects, file: PythonFile, function: Function, flags: int) -> _Guarded:
+    readers = references(objects, file, function)
+    return _joined(_guarded_by(objects, home, called(home, node) or node, flags) for home, node in readers)

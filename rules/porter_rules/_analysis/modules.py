@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar, cast
 
-from porter.rule import Binding, PythonFile
+from porter.rule import COPY_MARK, Binding, PythonFile
 
 from .._facts.libraries import BUILT_ON_TORCH, OWN_DEVICES, Library, kind_of
 
@@ -71,7 +71,7 @@ def vendored_copy(file: PythonFile) -> str | None:
     """The folder of the project's own copy of the runtime, from its root."""
     folders = (os.path.join(base, *file.options.runtime_module.split(".")) for base in ("", "src", "lib", "python"))
     return next(
-        (each for each in folders if b"Part of porter-runtime" in (file.project.read(f"{each}/__init__.py") or b"")),
+        (each for each in folders if COPY_MARK.encode() in (file.project.read(f"{each}/__init__.py") or b"")),
         None,
     )
 
