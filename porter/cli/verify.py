@@ -61,8 +61,10 @@ def verify(arguments: Namespace) -> int:
         raise UsageError(f"{path} has changed since {arguments.against} was recorded; record again, from this source")
 
     run = Run(Worker(Mode.CHECK))
-    # What a program does once it has been stopped is no failure of its own.
-    if status and not is_interrupted and not any(events["stopped"] for events in seen):
+    if status and not is_interrupted and any(events["stopped"] for events in seen):
+        # Another rank or a later stage may well fail once one process has been stopped.
+        run.warnings.append(Problem("", f"the program ended with {_ending(status)}, perhaps only because of --steps"))
+    elif status and not is_interrupted:
         run.errors.append(Problem("", f"the program failed, with {_ending(status)}"))
     states = [journal.state(events) for events in seen]
     plays_gpu = os.environ.get("PORTER_BACKEND", "").strip().lower() == "cpu"

@@ -56,10 +56,14 @@ def test_a_copied_optimizer_is_stopped_and_unselected_findings_are_mentioned(ver
         optimizer.load_state_dict(optimizer.state_dict())
         for step in range(5):
             print("step", step)
-            optimizer.step()
+            try:
+                optimizer.step()
+            except SystemExit:
+                raise SystemExit(3)
     """
     done = verify("--steps", 2, "main.py", program=program)
-    assert (done.seen["steps"], done.said.count("step ")) == (2, 2)
+    assert (done.status, done.seen["steps"], done.said.count("step ")) == (0, 2, 2)
+    assert "ended with status 3, perhaps only because of --steps" in done.said
     assert "there are findings of wrong-operator, which `select` leaves out" in done.said
 
 

@@ -205,3 +205,20 @@ def test_a_gradient_that_is_wrongly_tiny_is_named_at_its_call(verify):
     """
     assert verify("--record", "trace", "main.py", program=program, on=None, BY="1").status == 0
     assert verify("--against", "trace", "main.py", on=None, BY="1e-9").places == [("divergence", 4)]
+
+
+def test_traced_tensors_can_be_swapped(verify):
+    program = """
+        import torch
+
+        torch.__future__.set_swap_module_params_on_conversion(True)
+        model = torch.nn.Linear(2, 2)
+        with torch.no_grad():
+            model(torch.ones(2))
+        a, b = torch.ones(2) * 2, torch.ones(2) * 3
+        torch.utils.swap_tensors(a, b)
+        assert a.sum() == 6
+        model.double()(a.double()).sum().backward()
+    """
+    done = verify("--record", "trace", "main.py", program=program, on=None, PORTER_BACKEND="cpu")
+    assert done.status == 0, done.said

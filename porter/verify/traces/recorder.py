@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from ..patching import around
 from ..precision import TF32, Switches
 from ..process import Process
 from ..work import Weight
@@ -70,6 +71,8 @@ class Recorder:
         process.before_step.append(updates.stepping)
         process.after_step += [updates.stepped, self._stepped]
         process.at_fork += [self._ledger.restart, self._known.clear, self._shown.clear]
+        if process.has_dispatcher:
+            around(torch.utils, "swap_tensors", self._swap)
         skipped, slowly = self._skipped, self._see
 
         def see(number: int, value: Any) -> Any:
@@ -176,6 +179,13 @@ class Recorder:
             # Frameworks differ on whose gradient an earlier hook gets, once the tensor has been written to.
             _unhook(known)
         self._known[id(tensor)] = _Known(weakref.ref(tensor), version, value, print_, hook)
+
+    def _swap(self, swap: Callable[..., None], *tensors: Any, **named: Any) -> None:
+        """torch refuses a tensor to which there is a weak reference."""
+        for tensor in (*tensors, *named.values()):
+            if self._known_as(tensor):
+                _unhook(self._known.pop(id(tensor)))
+        swap(*tensors, **named)
 
     def _rounding(self, expression: Expression, layer: Any, made: dict[str, Any], tensor: Any) -> float:
         """The coarsest arithmetic that the settings allow within an expression."""
