@@ -10,6 +10,8 @@ from porter.core.findings import Edit
 from porter.core.options import Options
 from porter.core.project import NOWHERE, Project
 from porter.core.splice import Splice
+from porter.engine.passes import port
+from porter.engine.suppressions import UNUSED
 from porter.rule import PythonFile
 from porter.testing import ported
 
@@ -108,3 +110,18 @@ def test_a_function_s_own_binding_hides_a_common_name(binder, name):
 def test_a_flag_of_any_name_is_read_as_a_test_for_a_gpu(head):
     source = f"import torch\n{head}\n    if fast:\n        return ['CUDAExecutionProvider']\n"
     assert b'DEVICE_TYPE == "cuda"' in ported(source)[0]
+
+
+@pytest.mark.parametrize("name", ["device", "toDevice", "DEVICE", "map_location", "mapLocation", "MAP_LOCATION"])
+def test_a_device_parameter_is_found_in_any_case(name):
+    source = f"import torch\nimport typer\ndef main({name}: str):\n    torch.ones(1).to({name})\ntyper.run(main)\n"
+    assert f"prt.translate({name})".encode() in ported(source)[0]
+
+
+@pytest.mark.parametrize("answer", [True, False])
+def test_reports_and_their_suppressions_count_whether_or_not_a_fix_is_made(answer):
+    source = b"import cupy\nimport pycuda  # porter: ignore\nimport torch  # porter: ignore\ntorch.ones(1).cuda()\n"
+    options = Options(report_unused_suppressions=True, ignore=("undeclared-runtime",))
+    done = port(source, f"{NOWHERE}/m.py", "python", options, Project(NOWHERE), accept=lambda _: answer)
+    reports = [(each.excerpt.split()[1], each.rule == UNUSED) for each in done.remaining if "import" in each.excerpt]
+    assert (len(done.fixed), reports) == (answer, [("cupy", False), ("torch", True)])

@@ -9,6 +9,8 @@ _DEVICE_WORDS = {"dev", "device", "devices"}
 _DEVICE_SUFFIXES = "arg choices id ids list map name names opt options spec str string type types"
 _SETTINGS = "arg args arguments cfg conf config configs flags hp hparams hps ns opt options opts settings"
 _DEVICE_VALUES = {"auto", "cpu", "cuda", "default", "disk", "gpu", "meta", "none"} | {"", *RIVAL_WORDS}
+DEVICE_NAME_PARTS = frozenset({b"dev", b"Dev", b"DEV", b"location", b"Location", b"LOCATION"})
+"""Every name that `names_device` accepts holds one of these."""
 
 
 @cache

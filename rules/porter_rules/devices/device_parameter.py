@@ -6,7 +6,7 @@ from porter.rule import Finding, PythonFile, Safety, python_rule
 from .._analysis.device_literals import translated
 from .._analysis.flow import entries
 from .._analysis.flow.verdicts import Verdict
-from .._analysis.naming import names_device
+from .._analysis.naming import DEVICE_NAME_PARTS, names_device
 from .._analysis.objects import Function
 from .._analysis.values import reads
 from .._facts.targets import RUNTIME_TARGETS
@@ -28,7 +28,6 @@ _TRIGGERS = (
     "device='",
     ".command",
 )
-_IN_A_NAME = frozenset({b"dev", b"Dev", b"DEV", b"map_location"})
 
 
 @python_rule("device-parameter", targets=RUNTIME_TARGETS, triggers=_TRIGGERS, nodes=[ast.Module], safety=Safety.SAFE)
@@ -65,7 +64,7 @@ def device_parameter(module: ast.Module, file: PythonFile) -> Iterator[Finding]:
 
     A command's parameter that also goes to a library with devices of its own is reported.
     """
-    lines = sorted({line for word in file.present(_IN_A_NAME) for line in file.lines.holding(word)})
+    lines = sorted({line for word in file.present(DEVICE_NAME_PARTS) for line in file.lines.holding(word)})
     for function in file.nodes_on(lines, statements=True):
         if isinstance(function, Function):
             parameters = (*function.args.posonlyargs, *function.args.args, *function.args.kwonlyargs)
