@@ -89,6 +89,7 @@ class Finding(NamedTuple):
 
         `otherwise` is a clause that says what the program will do if the fix has to wait. That is then a blocker.
         """
+        # A tuple that is added to an empty one stays the same object, which `Groups` goes through only once.
         return self._replace(needs=self.needs + tuple(sites), otherwise=otherwise or self.otherwise)
 
     def once_for(self, topic: str) -> "Finding":

@@ -60,7 +60,10 @@ class SourceFile:
         return vocabulary(self.language).present(strings, self.data, self._earlier, self._added)
 
     def may_have_word(self, test: Callable[[bytes], bool]) -> bool:
-        """Whether a word of the file passes a test. One that a fix has removed may count."""
+        """Whether a word of the file passes a test. One that a fix has removed may count.
+
+        The answers are kept from file to file, so `test` is a module's function that looks at the word alone.
+        """
         return vocabulary(self.language).has_word(test, self.data, self._earlier, self._added)
 
     def span(self, where: Any) -> tuple[int, int]:

@@ -47,7 +47,7 @@ class Groups:
     ) -> None:
         self._file = file
         self._members = members_of(file, findings, is_asked_for)
-        # The writers of one flag share their needs, which are gone through once for them all.
+        # The writers of one flag share one tuple of needs. It is known by its `id`, and gone through once.
         self._sharers: dict[int, list[Site]] = {}
         self._needed_by: dict[Site, list[int]] = {}
         pending = list(self._members)
@@ -62,11 +62,11 @@ class Groups:
 
     def with_needs(self, sites: Iterable[Site]) -> list[Site]:
         """The sites, and all that they need in turn."""
-        left = set(self._sharers)
+        done: set[int] = set()
 
         def step(site: Site) -> Iterator[Site]:
-            if id(needs := self._members[site].needs) in left:
-                left.remove(id(needs))
+            if id(needs := self._members[site].needs) not in done:
+                done.add(id(needs))
                 yield from (each for each in needs if each in self._members)
 
         return _reach(sites, step)

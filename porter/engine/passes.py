@@ -134,15 +134,15 @@ def _settle(
     while live := triggered(rules, file) if prefilter else rules:
         if file is original:
             document.check()
-        # What is only reported counts in the last pass alone, and the first is seldom that.
-        may_wait = file is original and mode is not Mode.CHECK and not options.report_unused_suppressions
-        found = _fixes_alone(file, live, prefilter) if may_wait else []
-        findings = history.admitted(found or find(file, live, prefilter), file)
+        # Only the last pass's reports are shown, so a first pass that has fixes skips the rules that only report.
+        fixes = _fixes_alone(file, live, prefilter) if file is original and mode is not Mode.CHECK else []
+        findings = history.admitted(fixes or find(file, live, prefilter), file)
         if file is original:
             history.first = findings
         due = history.accepted([f for f in findings if is_due(f, options)], file) if mode is not Mode.CHECK else []
         if not due:
-            return file, history.admitted(find(file, live, prefilter), file) if found else findings
+            # If every fix was withheld or declined, this is the last pass after all.
+            return file, (history.admitted(find(file, live, prefilter), file) if fixes else findings)
         if len(history.passes) == MAX_PASSES:
             raise RuleError(due[0].rule, "has fixes that never settle")
         # The project's own rules go first, and the built-in ones get what they leave.

@@ -12,8 +12,8 @@ Events = dict[str, list[Event]]
 """One process's, by their kind."""
 
 
-def first_line(error: Exception) -> str:
-    """An error's first sentence."""
+def first_sentence(error: Exception) -> str:
+    """An error, short enough for a finding."""
     return str(error).strip().partition("\n")[0].partition(". ")[0][:200] or type(error).__name__
 
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     import libcst
 
 _CONSTRAINING = frozenset({b"__future__", b"global", b"nonlocal", b"yield"})
+"""The words of the statements that can make a fault of another one, such as `global a` of an earlier `a = 1`."""
 
 
 class PythonFile(ParsedFile):
@@ -160,7 +161,7 @@ class PythonFile(ParsedFile):
             raise FileError(fault)
 
     def _may_not_compile(self) -> bool:
-        """A fault lies in a changed statement, or between that and one of a few kinds. Those alone compile sooner."""
+        """A quick test, which compiles only the changed statements and those that constrain them."""
         if any(word in self._added for word in _CONSTRAINING):
             return True
         lines = set(self._changed).union(*map(self.lines.holding, self.present(_CONSTRAINING)))

@@ -12,6 +12,7 @@ from .tree import BLOCKS, Tree
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_DECLARATIONS = (ast.Global, ast.Nonlocal)
 _BINDING_NOTHING = frozenset({ast.Expr, ast.If, ast.Return, ast.Raise, ast.Assert, ast.Try})
 _MAX_ALIASES = 8
 _LOADERS = r"(?i)__import__|_?(?:import_?(?:module|or_?skip)|(?:lazy|try|safe|optional)_?import(?:_module)?|LazyLoader)"
@@ -186,7 +187,7 @@ class Scopes:
         while stack:
             node = stack.pop()
             kind = type(node)
-            if kind in self._declaring_lines:
+            if kind in _DECLARATIONS:
                 declared.update(dict.fromkeys(node.names, kind))
             elif kind not in _BINDING_NOTHING:
                 yield from _bound_by(node, scope)

@@ -181,7 +181,7 @@ def _fields_of(kind: Any, statements: bool) -> tuple[str, ...]:
 
 
 def _nodes_on(block: list[Any], wanted: Sequence[int]) -> list[ast.AST]:
-    """The nodes of a list that span a wanted line. The last of those lies past the file's end."""
+    """The nodes of a list that span one of the sorted lines `wanted`, which end with `sys.maxsize`."""
     found = []
     index, size = 0, len(block)
     while index < size:
@@ -196,7 +196,7 @@ def _nodes_on(block: list[Any], wanted: Sequence[int]) -> list[ast.AST]:
 
 
 def only(module: ast.Module, lines: Sequence[int]) -> Any:
-    """A copy with just the statements on one of the sorted `lines`. One whose head has such a line is whole."""
+    """A copy with just the statements on one of the sorted `lines`. A block whose head is on one is kept whole."""
     wanted = [*lines, sys.maxsize]
 
     def pruned(node: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..journal import first_line
+from ..journal import first_sentence
 from ..places import Place
 from ..precision import TF32, Switches
 from ..process import Process, is_capturing
@@ -85,7 +85,7 @@ class Checker:
         except UncheckedError as error:
             self.unchecked(operator.name, str(error))
         except Exception as error:
-            self.unchecked(operator.name, f"its check failed: {first_line(error)}")
+            self.unchecked(operator.name, f"its check failed: {first_sentence(error)}")
 
     def _refuse_chance(self, call: Call, device: Any) -> None:
         given = call.arguments
@@ -118,7 +118,7 @@ class Checker:
         return verdict
 
     def _refused(self, call: Call, before: Call | None, device: Any, place: Place, error: Exception) -> None:
-        said = first_line(error)
+        said = first_sentence(error)
         is_mixed = any(tensor.device != device and tensor.dim() for tensor in call.tensors())
         is_missing = isinstance(error, NotImplementedError) and "Could not run" in said
         if not is_missing and before and not is_mixed and not _NOT_THE_KERNELS.search(str(error)):

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..journal import first_line
+from ..journal import first_sentence
 from ..process import Process
 from . import references
 from .calls import Call, copied, labelled, span_of
@@ -66,7 +66,7 @@ def write_all(process: Process, checker: Checker) -> None:
                     path = fault.write(each or fault.shrunk(call), verdict, process.plan["reproducers"])
                     process.journal.write_once("reproducer", operator=name, path=path)
         except Exception as error:
-            checker.unchecked(f"the reproducer of {name}", f"it could not be written: {first_line(error)}")
+            checker.unchecked(f"the reproducer of {name}", f"it could not be written: {first_sentence(error)}")
 
 
 class _Fault:

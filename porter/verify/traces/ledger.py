@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import count
 from typing import Any
 
-from ..journal import Journal, first_line
+from ..journal import Journal, first_sentence
 from .instrument import Expression
 from .values import Print, Value
 
@@ -37,4 +37,4 @@ class Ledger:
 
     def unchecked(self, name: str, error: Exception) -> None:
         """Note what has no fingerprint."""
-        self._journal.write_once("unchecked", name=name, reason=first_line(error))
+        self._journal.write_once("unchecked", name=name, reason=first_sentence(error))
