@@ -19,6 +19,8 @@ class Scope:
         """Those that the run can change. None if every file is taken to be ported."""
         self.answers: dict[Site, bool] = {}
         """What the user has said of the members of groups."""
+        self.refused: set[Site] = set()
+        """Every site whose fix the user has refused. A group in a later file may need it."""
         self.shortfalls = 0
         """How often a group has waited for a file that is not in the run."""
 

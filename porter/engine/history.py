@@ -85,7 +85,7 @@ class History:
         if key not in self._answers:
             group = self._groups.with_needs([file.site(finding)]) if self._groups else [file.site(finding)]
             own, *others = [(path, self._origin(at) if path == file.path else at) for path, at in group]
-            if own in said or not all(said.get(site, True) for site in others):
+            if own in said or not self._scope.refused.isdisjoint(others):
                 answer = said.get(own, False)
             else:
                 together = [finding, *(each for each in due if others and file.site(each) in group[1:])]
@@ -93,6 +93,8 @@ class History:
                 answer = self._accept(placed._replace(message=message, preview=_preview(together, file)))
             if self._groups:
                 said |= dict.fromkeys([own, *others] if answer else [own], answer)
+            if not answer:
+                self._scope.refused.add(own)
             self._answers[key] = answer
         return self._answers[key]
 

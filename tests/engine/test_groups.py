@@ -58,6 +58,16 @@ def test_one_answer_holds_for_a_group_across_files(tmp_path, answer, left):
     assert sum('"cuda' in text for text in read(tmp_path).values()) == left
 
 
+def test_a_guard_stays_when_what_it_guards_was_refused_in_an_earlier_file(tmp_path):
+    files = {
+        "pyproject.toml": "",
+        "a.py": "import torch\nfrom b import ON\nif ON:\n    x.cuda()\n",
+        "b.py": "import torch\nON = torch.cuda.is_available()\n",
+    }
+    run = porter("apply", "--interactive", cwd=write(tmp_path, files), input="n\ny\n")
+    assert (run.stderr.count("Make this fix?"), read(tmp_path)) == (1, files)
+
+
 def test_a_guard_stays_with_what_it_guards_and_one_finding_says_what_follows():
     source = 'import torch\nd = "cuda:0" if torch.cuda.is_available() else "cpu"\nx.to(d)\nindex = d[5:]\n'
     [finding] = assert_reports(source, "this will run on the CPU")
