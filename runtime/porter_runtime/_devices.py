@@ -64,13 +64,14 @@ def translate(value: Any) -> Any:
         if value == "cuda":
             return _TYPE
         return card(value[5:]) if value.startswith("cuda:") else value
+    # Dynamo cannot take the `type` of a number that it holds constant, such as the current GPU's.
+    if isinstance(value, int):
+        # torch reads a bare number as a GPU, and has none to offer here.
+        return _TYPE if _ONE_PLACE and value >= 0 and not isinstance(value, bool) else value
     torch = sys.modules.get("torch")
     if torch and isinstance(value, torch.device):
         return torch.device(translate(str(value))) if value.type == "cuda" else value
-    if type(value) in (list, tuple, set):
-        return type(value)([translate(item) for item in value])
-    # torch reads a bare number as a GPU, and has none to offer here.
-    return _TYPE if _ONE_PLACE and type(value) is int and value >= 0 else value
+    return type(value)([translate(item) for item in value]) if type(value) in (list, tuple, set) else value
 
 
 def map_location(given: Any = None) -> Any:

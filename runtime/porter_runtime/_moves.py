@@ -45,7 +45,7 @@ def to_device(receiver: Any, /, *args: Any, **kwargs: Any) -> Any:
         require()
         if not args and not kwargs:
             return receiver.to(_CURRENT)
-        if len(args) == 1 and type(args[0]) is int and args[0] in _CARDS:
+        if len(args) == 1 and isinstance(args[0], int) and not isinstance(args[0], bool) and args[0] in _CARDS:
             return receiver.to(_CARDS[args[0]], **kwargs)
     elif not _only_knows_cuda(receiver):
         return receiver.cuda(*args, **kwargs)

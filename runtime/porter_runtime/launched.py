@@ -24,6 +24,9 @@ def as_cuda(value: Any, besides: tuple[str, ...] = ()) -> Any:
 
 def type_as_cuda(value: Any, besides: tuple[str, ...] = ()) -> Any:
     """`as_cuda` for the type of a device, which only torch can have named."""
+    # As in `translate`, a number's `type` is not taken.
+    if isinstance(value, int):
+        return value
     if type(value) in (list, tuple, set):
         return type(value)([type_as_cuda(item, besides) for item in value])
     if type(value) is not str or _TYPE in besides or not (value == _TYPE or value.startswith(_PREFIX)):

@@ -52,6 +52,7 @@ def on_cpu(programs):
 
 EXPECTED = {
     "compiled_before_any_other_use": ("musa:0 True 1", "cpu True 1"),
+    "compiled_with_the_current_card": ("musa:1", "cpu"),
     "choice": ("musa True True", "cpu True True"),
     "cards": ("musa:1 musa:1 musa:1 musa:1", "cpu cpu cpu cpu"),
     "late_binding": ("musa:1", "cpu"),

@@ -132,6 +132,7 @@ SMALL = {"site-packages/library.py": "def f(x):\n    return x.cuda()\n", "main.p
         (["--skip", "library"], "", False),
         ([], 'run-only = ["other"]', False),
         (["--only", "library"], "", True),
+        (["--only", "other"], "", False),
     ],
 )
 def test_flags_and_settings_narrow_the_list(tmp_path, flags, settings, is_ported):
@@ -142,14 +143,15 @@ def test_flags_and_settings_narrow_the_list(tmp_path, flags, settings, is_ported
     )
 
 
-def test_nothing_is_ported_for_cuda(tmp_path):
-    assert run(write(tmp_path, SMALL), "run", "-m", "main", on_musa=False).stdout == "('cuda',) False\n"
+@pytest.mark.parametrize("env", [{}, {"PORTER_BACKEND": "cuda"}])
+def test_nothing_is_ported_without_a_gpu_or_for_cuda(tmp_path, env):
+    assert run(write(tmp_path, SMALL), "run", "-m", "main", on_musa=False, env=env).stdout == "('cuda',) False\n"
 
 
 def test_a_changed_module_is_ported_anew(tmp_path):
     run(write(tmp_path, SMALL), "run", "main.py")
     write(tmp_path, {"site-packages/library.py": "def f(x):\n    return x.cuda().t()\n"})
-    assert "'t'" in run(tmp_path, "run", "main.py").stdout
+    assert run(tmp_path, "run", "main.py").stdout == "('prt', 'to_device', 't') False\n"
 
 
 def test_a_module_that_cannot_be_ported_loads_with_one_warning(tmp_path):
@@ -232,6 +234,8 @@ TABLE = {"cpu": 1, "cuda": 2}
 def scaled(x, name="cuda", **options):
     if x.device.type == "cuda":
         x = x * TABLE[x.device.type]
+    if (card := torch.cuda.current_device()) != "cuda":
+        x = x.to(card)
     with torch.autocast(name, enabled=False):
         return x.to(name) + torch.ones(1, device=name) + torch.zeros(1, **options) + x.cuda()
 

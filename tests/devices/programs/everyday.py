@@ -31,6 +31,16 @@ def compiled_before_any_other_use():
     return y.device, is_there, len(graphs)
 
 
+def compiled_with_the_current_card():
+    @torch.compile(fullgraph=True, backend="eager")
+    def step(x):
+        card = torch.cuda.current_device()
+        return x.cuda(card) + x.to(card) + torch.ones(2, device=card)
+
+    with torch.cuda.device(1):
+        return [step(torch.ones(2)).device]
+
+
 def choice():
     x = torch.ones(1, device="cuda" if torch.cuda.is_available() else "cpu")
     return x.device.type, x.device.type == "cuda", x.is_cuda
@@ -150,6 +160,7 @@ def torchs_other_objects():
 
 for check in (
     compiled_before_any_other_use,
+    compiled_with_the_current_card,
     choice,
     cards,
     late_binding,
