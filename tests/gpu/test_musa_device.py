@@ -35,6 +35,13 @@ BEHAVIOUR = """
     assert {str(tensor.device) for tensor in state.values()} == {"musa:1"}
     torch.testing.assert_close({name: tensor.cpu() for name, tensor in state.items()}, dict(train("cpu")))
 
+    for layer in (nn.GRU(2, 3), nn.LSTM(2, 3), nn.GRU(2, 3, bias=False)):
+        steps, results = torch.randn(4, 1, 2), []
+        for device in ("cpu", "musa"):
+            output = layer.to(device)(steps.to(device))[0]
+            results.append([each.cpu() for each in (output, *torch.autograd.grad(output.sum(), layer.parameters()))])
+        torch.testing.assert_close(*results)
+
     x = torch.arange(6.0, device="musa")
     x.view(2, 3)[1].zero_()
     assert x.tolist() == [0, 1, 2, 0, 0, 0] and x.is_musa and not x.is_cuda and x[torch.tensor([1])].item() == 1

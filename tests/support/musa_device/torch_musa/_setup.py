@@ -21,6 +21,23 @@ def _convolution_backward(grad, input, weight, *options):
     return tuple(None if each is None else each.to(grad.device) for each in grads)
 
 
+def _gru_cell(input_gates, hidden_gates, state, input_bias=None, hidden_bias=None):
+    given, kept = _biased(input_gates, input_bias).chunk(3, 1), _biased(hidden_gates, hidden_bias).chunk(3, 1)
+    reset, update = (given[0] + kept[0]).sigmoid(), (given[1] + kept[1]).sigmoid()
+    new = (given[2] + reset * kept[2]).tanh()
+    return new + update * (state - new), state.new_empty(0)
+
+
+def _lstm_cell(input_gates, hidden_gates, cell, input_bias=None, hidden_bias=None):
+    enter, forget, new, leave = (_biased(input_gates, input_bias) + _biased(hidden_gates, hidden_bias)).chunk(4, 1)
+    cell = forget.sigmoid() * cell + enter.sigmoid() * new.tanh()
+    return leave.sigmoid() * cell.tanh(), cell, cell.new_empty(0)
+
+
+def _biased(gates, bias):
+    return gates if bias is None else gates + bias
+
+
 class _ProcessGroupMCCL:
     class Options:
         """It has no `config`."""
@@ -46,6 +63,10 @@ def install():
     _library.impl("_has_compatible_shallow_copy_type", lambda own, new: own.layout == new.layout, "PrivateUse1")
     _library.impl("convolution_overrideable", _convolution, "PrivateUse1")
     _library.impl("convolution_backward_overrideable", _convolution_backward, "PrivateUse1")
+    # The CPU has no fused cells to fall back on. Autograd follows these, so they need no workspace.
+    for key in ("PrivateUse1", "AutogradPrivateUse1"):
+        _library.impl("_thnn_fused_gru_cell", _gru_cell, key)
+        _library.impl("_thnn_fused_lstm_cell", _lstm_cell, key)
     if dist.is_available():
         # The group can be made and asked for its name, but gloo moves only CPU tensors.
         dist.Backend.register_backend("mccl", dist.ProcessGroupGloo, devices=["musa"])
