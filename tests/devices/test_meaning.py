@@ -176,6 +176,23 @@ def test_an_import_goes_with_its_last_use(before, after, ending):
     assert not port_source(result).changed
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("import ctypes\n\nlib = ctypes.CDLL", f"{RUNTIME}\nlib = "),
+        ("import os\nfrom ctypes import CDLL\n\nlib = CDLL", f"import os\n\n{RUNTIME}\nlib = "),
+        ("import ctypes\n\nimport torch\n\nlib = ctypes.CDLL", f"{RUNTIME}import torch\n\nlib = "),
+        ("from ctypes import c_int, cdll\n\nlib = cdll.LoadLibrary", f"from ctypes import c_int\n\n{RUNTIME}\nlib = "),
+        ("import ctypes\n\nctypes.c_int, ctypes.CDLL", f"import ctypes\n\n{RUNTIME}\nctypes.c_int, "),
+    ],
+)
+def test_an_import_from_the_standard_library_goes_with_its_last_use(before, after):
+    rest = '("libcudart.so")\nOTHER = "libnvidia-ml.so.1"\n'
+    result = port_source(before + rest)
+    assert result.source == f"{after}prt.load_library{rest}"
+    assert [finding.rule for finding in result.findings] == ["shared-library"]
+
+
 def test_a_block_that_gains_an_import_for_the_one_it_loses_needs_no_pass():
     source = 'from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import torch\ns: "torch.cuda.Stream"\n'
     assert port_source(source).source == source.replace("import torch\n", RUNTIME).replace("torch.cuda", "prt.gpu")

@@ -1,4 +1,4 @@
-"""The imports of the framework that a pass of fixes leaves with no use."""
+"""The imports of the framework and of the standard library that a pass of fixes leaves with no use."""
 
 import ast
 import re
@@ -25,16 +25,18 @@ def orphans(file: ParsedFile, edits: Sequence[Edit], moved: Collection[ast.alias
         return
     statements = [node for node in statements_with(file, "import") if isinstance(node, Import)]
     bound = [(node, *each) for node in statements for each in imported_names(node)]
-    ours = [each for each in bound if each[3].partition(".")[0] == file.framework and each[2] not in moved]
-    lost = [
-        (statement, alias)
-        for statement, name, alias, _ in ours
+    packages = {alias: dotted.partition(".")[0] for _, _, alias, dotted in bound if alias not in moved}
+    ours = {alias for alias, package in packages.items() if package == file.framework}
+    replaced = b" ".join(file.data[start:end] for start, end, _ in edits)
+    lost = {
+        alias: statement
+        for statement, name, alias, _ in bound
+        if (alias in ours or packages.get(alias) in sys.stdlib_module_names) and name.encode() in replaced
         if _loses_its_uses(file, name, alias, edits) and _is_private(file, statement, name)
-    ]
-    gone = {alias for _, alias in lost}
-    staying = {statement for statement, _, alias, _ in ours if alias not in gone}
-    for statement, alias in lost:
-        if not _is_counted_on(file, statement, statements, staying):
+    }
+    staying = {statement for statement, _, alias, _ in bound if alias in ours and alias not in lost}
+    for alias, statement in lost.items():
+        if alias not in ours or not _is_counted_on(file, statement, statements, staying):
             yield ImportMove(alias, None)
         elif alias is statement.names[0] and statement.lineno == statement.end_lineno:
             end = file.span(statement)[1]

@@ -54,7 +54,7 @@ def shared_library(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iter
     management = ctypes.CDLL("libnvidia-ml.so.1")
     ```
     """
-    if b"ctypes" not in file.data:
+    if b"ctypes" not in file.data and b"prt.load_library" not in file.data:
         return
 
     text = string_text(node, "_")
