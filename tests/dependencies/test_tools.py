@@ -48,6 +48,18 @@ def test_python_near_misses(source):
         ("export PATH=/usr/local/cuda/bin:$PATH", "toolkit"),
         ("module load gcc cuda/12.1", "cuda/12.1"),
         ("python -m pip install -q torch \\\n  'flash-attn>=2'", "flash-attn"),
+        ("(nvidia-smi)", "mthreads-gmi"),
+        ("diff <(nvidia-smi) old", "mthreads-gmi"),
+        ("case $1 in\n  gpu|all) nvidia-smi ;;\nesac", "mthreads-gmi"),
+        ("until ssh node nvidia-smi; do sleep 1; done", "mthreads-gmi"),
+        ('nice bash -lc "nvcc a.cu"', "mcc"),
+        ("uv add flash-attn", "flash-attn"),
+        ("pip -q install flash-attn", "flash-attn"),
+        ("conda create -n a cudatoolkit=11.3", "cudatoolkit"),
+        ("apt-get install -y cuda-toolkit-12-1", "this package is CUDA's"),
+        ("docker run --gpus all app", "container runtime"),
+        ("docker run --runtime=nvidia app", "container runtime"),
+        ("docker pull nvidia/cuda:12.1.0-base", "built on CUDA"),
     ],
 )
 def test_shell(line, word):
@@ -61,6 +73,8 @@ def test_shell(line, word):
         'echo "run nvidia-smi to see the cards"; cat nvcc.log; MY_CUDA_HOME=1',
         "export CUDA_VISIBLE_DEVICES=0 MUSA_VISIBLE_DEVICES=0",
         "pip install torch && echo apex",
+        'echo "done (nvidia-smi is absent), (see) nvcc"',
+        "python a.py --gpus 0,1 --model nvidia/mit-b0 --device cuda",
     ],
 )
 def test_shell_near_misses(line):

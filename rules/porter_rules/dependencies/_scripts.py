@@ -1,7 +1,7 @@
 """CUDA in a shell's commands, wherever they stand."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from porter.rule import Finding, SourceFile
 
@@ -14,11 +14,52 @@ from ._requirements import requirement
 from ._tools import TOOL, tool, toolkit
 
 _RUNNERS = (
-    r"RUN|CMD|if|then|else|elif|do|while|sudo|time|exec|env|watch|nohup|srun|mpirun|timeout|which|command|type|xargs"
+    r"RUN|CMD|if|then|else|elif|do|while|until|sudo|time|exec|eval|env|watch|nohup|nice|srun|mpirun|timeout|which|command"
+    r"|type|xargs|ssh[ \t]+[^\s-]\S*|(?:ba|z)?sh(?=[ \t]+-\w*c\b)"
 )
-_PREFIXES = rf"(?:[ \t]*(?:\w+=\S*|(?:{_RUNNERS})(?:[ \t]+[-\d]\S*)*)[ \t])*"
-_COMMAND = rf"""(?m)(?:^|[;|&`{{!]|\$\(|\w=){_PREFIXES}[ \t]*["']?"""
-_INSTALL = r"\b(?:pip3?|conda|mamba|micromamba)[ \t]+install\b((?:\\\r?\n|[^\r\n;|&])*)"
+_PREFIXES = rf"(?:[ \t]*(?:\(|(?:\w+=\S*|(?:{_RUNNERS})(?:[ \t]+[-\d]\S*)*)[ \t]))*"
+_CASE = r"""(?:^|;;|\bin)[ \t]*[\w*|."'-]+\)"""
+_COMMAND = rf"""(?m)(?:{_CASE}|^|[;|&`{{!]|[$<]\(|\w=){_PREFIXES}[ \t]*["']?"""
+_INSTALL = (
+    r"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b"
+    r"((?:\\\r?\n|[^\r\n;|&])*)"
+)
+_OWN_IMAGE = "take the image as a build argument, and give each backend its vendor's"
+SYSTEM = (
+    (
+        r"cuda-(?:toolkit|nvcc|cudart)[\w.-]*|libcudnn\d[\w-]*|libnccl\d?[\w-]*",
+        "this package is CUDA's",
+        "let each backend's image bring its own",
+    ),
+    (
+        r"(?:[\w.-]+/)*nvidia/[\w.-]+[:@][\w.:${}-]+|pytorch/pytorch(?::latest)?(?![\w./:-])|nvcr\.io/[\w./:${}-]+",
+        "this image is built on CUDA",
+        _OWN_IMAGE,
+    ),
+    (r"[\w.-]+/[\w./-]+:[\w.${}-]*(?:cuda|cu1\d)[\w.${}-]*", "this image is built on CUDA", _OWN_IMAGE),
+    (
+        r"nvidia\.com/(?:gpu|mig)[\w.-]*",
+        "this asks for NVIDIA's GPUs",
+        "ask for the resource of the vendor's device plug-in",
+    ),
+    (
+        r"""(?:(?:runtime(?:ClassName)?|driver)["']?: *|--runtime[ =])["']?nvidia\b|gpus: *all\b"""
+        r"""|--gpus\b(?=[ =]+["']?(?:all|device))""",
+        "this uses NVIDIA's container runtime",
+        "use the vendor's",
+    ),
+)
+"""System packages, images and requests for GPUs: a pattern, a message and a remedy."""
+
+
+def in_places(file: SourceFile, code: str, places: Iterable[tuple[str, str, str]]) -> Iterator[Finding]:
+    """A finding where one of the patterns starts a word. The first of them wins."""
+    seen = set()
+    for pattern, message, remedy in places:
+        for match in re.finditer(rf"(?<![\w./-])(?:{pattern})", code):
+            if match.start() not in seen:
+                seen.add(match.start())
+                yield file.report(match, message, remedy)
 
 
 def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:

@@ -10,37 +10,15 @@ from .._analysis.guards import ON_THE_CPU
 from .._facts import nvidia
 from .._facts.runtime import tables
 from .._facts.targets import ALL_TARGETS, answers_to_cuda, target_of
-from ._scripts import in_commands
+from ._scripts import SYSTEM, in_commands, in_places
 
-_OWN_IMAGE = "take the image as a build argument, and give each backend its vendor's"
-_PLACES = (
-    (
-        r"cuda-(?:toolkit|nvcc|cudart)[\w.-]*|libcudnn\d[\w-]*|libnccl\d?[\w-]*",
-        "this package is CUDA's",
-        "let each backend's image bring its own",
-    ),
+_STARTS = (
     (
         r"""--device["', =]+cuda\b|DEVICE=["']?cuda\b""",
         "this starts the program with `cuda`",
         "check that the program translates it; a port of its options does",
     ),
     (r"torch\.cuda\.[\w.]+", "this names CUDA's module", "name `porter_runtime.gpu` in its place"),
-    (
-        r"(?:[\w.-]+/)*nvidia/[\w.-]+[:@][\w.:${}-]+|pytorch/pytorch(?::latest)?(?![\w./:-])|nvcr\.io/[\w./:${}-]+",
-        "this image is built on CUDA",
-        _OWN_IMAGE,
-    ),
-    (r"[\w.-]+/[\w./-]+:[\w.${}-]*(?:cuda|cu1\d)[\w.${}-]*", "this image is built on CUDA", _OWN_IMAGE),
-    (
-        r"nvidia\.com/(?:gpu|mig)[\w.-]*",
-        "this asks for NVIDIA's GPUs",
-        "ask for the resource of the vendor's device plug-in",
-    ),
-    (
-        r"""(?:runtime(?:ClassName)?|driver)["']?: *["']?nvidia\b|gpus: *all\b|--gpus\b(?=[ =]+["']?(?:all|device))""",
-        "this uses NVIDIA's container runtime",
-        "use the vendor's",
-    ),
 )
 
 
@@ -89,12 +67,7 @@ def deployment_cuda(file: SourceFile) -> Iterator[Finding]:
     A file of settings above 256 KB is taken for data, and is counted as not read.
     """
     code = scripts.code_of(file.data, "")
-    seen = set()
-    for pattern, message, remedy in _PLACES:
-        for match in re.finditer(rf"(?<![\w./-])(?:{pattern})", code):
-            if match.start() not in seen:
-                seen.add(match.start())
-                yield file.report(match, message, remedy)
+    yield from in_places(file, code, (*_STARTS, *SYSTEM))
     yield from in_commands(file, code)
     if file.language == "settings" and not answers_to_cuda(file):
         yield from _settings(file)
