@@ -89,10 +89,23 @@ ENTRIES = [
     'def resume(ckpt):\n    return x.to(«ckpt.get("device")→prt.translate(ckpt.get("device"))»)',
     'state = load_checkpoint(p)\nd = «state["dev"]→prt.translate(state["dev"])»\ntorch.device(d), CUDA! == d',
     "import pickle\nm = pickle.load(f)\nuse_cuda = torch.ones(1, device=«m.device→prt.translate(m.device)»)",
+    'def read(p):\n    return torch.load(p, "cpu")\nx.to(«read(p)["device"]→prt.translate(read(p)["device"])»)',
+    'def resume(ck):\n    x.to(«ck["device"]→prt.translate(ck["device"])»)\nresume(torch.load(p, "cpu"))',
+    'import numpy\nwith numpy.load(p) as ck:\n    x.to(«ck["device"]→prt.translate(ck["device"])»)',
+    'import pickle\nck, step = pickle.load(f)\nx.to(«ck["device"]→prt.translate(ck["device"])»)',
+    """
+    class Run:
+        def __init__(self):
+            self.ck = torch.load(p, "cpu")
+        def resume(self):
+            x.to(«self.ck["args"].device→prt.translate(self.ck["args"].device)»)
+    """,
     'import yaml\nfor run in yaml.safe_load_all(f):\n    x.to(«run["device"]→prt.translate(run["device"])»)',
 ]
 NEAR_MISSES = [
     'weights = torch.load(p, "cpu")\nx.to(weights["w"].device)',
+    'ck = torch.load(p, "cpu", weights_only=True)\nx.to(ck.device)',
+    'ck = torch.load(p, "cpu")\nx.to(ck["state_dict"][key].device), x.to(y.device)',
     'state = torch.load(p, "cpu")\nprint(state["device"])',
     "use_cuda = 1\ny = checkpoint(layer, x)\nx.to(y.device)",
     "import json\nmeta = json.load(f)\nprint(meta['device'])",
@@ -107,6 +120,12 @@ NEAR_MISSES = [
 @pytest.mark.parametrize("source", ENTRIES + NEAR_MISSES)
 def test_a_name_is_translated_once_where_it_enters(source):
     check(source)
+
+
+@pytest.mark.parametrize("read", ["ck.device", "ck.run.device", 'ck["trainer"].device'])
+def test_a_saved_device_that_may_be_a_tensors_has_an_unsafe_fix(read):
+    check(f'ck = torch.load(p, "cpu")\nx.to({read})', reports=["not a tensor's device"])
+    check(f'ck = torch.load(p, "cpu")\nx.to(«{read}→prt.translate({read})»)', unsafe=True)
 
 
 def test_settings_that_also_serve_another_library_are_reported():

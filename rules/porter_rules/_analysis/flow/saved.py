@@ -7,14 +7,18 @@ from porter.rule import PythonFile
 
 from ..context import assumes_cuda
 from ..naming import names_device, names_settings
+from ..objects import Objects
 from ..syntax import called, identifier, words
 from .arguments import lookup_key
-from .leads import key_of
+from .leads import Value, key_of
+from .origins import origin
 
 _LOADERS = (
     r"(torch(\.serialization)?|(cloud|_)?pickle|dill|joblib|numpy)\.loads?|pandas\.read_pickle"
     r"|yaml\.(safe_|full_|unsafe_)?load_all"
 )
+_TENSORS = {"weight", "weights", "bias", "tensor", "tensors", "param", "params", "dict"}
+"""The last words of names under which tensors are saved, as in `state_dict`."""
 
 
 def is_saved_device(file: PythonFile, node: ast.AST) -> bool:
@@ -23,20 +27,37 @@ def is_saved_device(file: PythonFile, node: ast.AST) -> bool:
     holder = _holder(node)
     if not is_read or holder is None or not names_device(_name(node)) or not is_loaded(file, holder):
         return False
+    return is_sure(file, node) or not any(_is_tensors(each) for each in _way_back(file, holder))
+
+
+def _is_tensors(node: ast.AST) -> bool:
+    is_plain = any(each.arg == "weights_only" and key_of(each.value) for each in getattr(node, "keywords", ()))
+    return is_plain or not _TENSORS.isdisjoint(words(_name(node))[-1:])
+
+
+def is_sure(file: PythonFile, node: ast.AST) -> bool:
+    """Whether a saved device is worth an edit. Every tensor has a `device`, which needs none."""
     if not isinstance(node, ast.Attribute) or node.attr != "device":
         return True
-    # Every tensor has a `device`. Only what holds it tells a saved setting from that.
-    names = [_name(each) for each in _way_back(file, holder)]
+    names = [_name(each) for each in _way_back(file, node.value)]
     is_settings = any(names_settings(name) or name == "hyper_parameters" for name in names)
     return is_settings or _names_checkpoint(names[0]) or assumes_cuda(file)
 
 
 def is_loaded(file: PythonFile, node: ast.AST) -> bool:
     """Whether an expression is a checkpoint or a pickle, or a part of one."""
-    return any(
-        _loads(file, each) if isinstance(each, ast.Call) else _names_checkpoint(identifier(each))
-        for each in _way_back(file, node)
-    )
+    way = _way_back(file, node)
+    if any(_loads(file, each) if isinstance(each, ast.Call) else _names_checkpoint(identifier(each)) for each in way):
+        return True
+    # The whole search also follows attributes, parameters and returns, and is made only where it can succeed.
+    loads = file.memo(_loader_calls)
+    starts = (Value(file, each) for each in way if loads and isinstance(each, ast.expr))
+    return any(opening.node in loads for start in starts for opening in origin(file.memo(Objects), start).openings)
+
+
+def _loader_calls(file: PythonFile) -> set[ast.AST]:
+    nodes = (node for word in ("load", "loads", "read_pickle") for node in file.nodes_with(word))
+    return {node for node in nodes if isinstance(node, ast.Call) and _loads(file, node)}
 
 
 def _loads(file: PythonFile, call: ast.Call) -> bool:
@@ -54,7 +75,8 @@ def _way_back(file: PythonFile, node: ast.AST) -> list[ast.AST]:
     for each in found:
         earlier: list[ast.AST | None] = [_holder(each)]
         for binding in file.bindings(each) if isinstance(each, ast.Name) else ():
-            earlier.append(binding.value or getattr(file.parent(binding.node), "iter", None))
+            binder = file.parent(binding.node)
+            earlier.append(binding.value or getattr(binder, "iter", None) or getattr(binder, "context_expr", None))
         found += (source for source in earlier if source and source not in found)
     return found
 
