@@ -16,11 +16,11 @@ from collections import defaultdict
 
 from tests.support import musa
 
-# The process that ports is ended and waited for at exit, so its time counts as a child's.
 CODE = "from transformers import Trainer"
 
 
 def seconds(command, environment):
+    """The process that ports is ended and waited for at exit, so its time counts as a child's."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, env=environment, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)

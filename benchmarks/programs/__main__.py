@@ -13,6 +13,7 @@ FOLDER holds the checkouts, with their data in place, and `programs.toml`:
     folder = "."                                          # where it runs, in the checkout
 
 Only `command` and `result` are needed. The CPU's results are kept in FOLDER/.results, and each run's output too.
+Delete that folder after editing a checkout.
 """
 
 import argparse
@@ -62,6 +63,8 @@ class Bench:
             shutil.copytree(self.folder / checkout, copy, ignore=shutil.ignore_patterns(".git"))
             if way == "apply":
                 done = subprocess.run([*PORTER, "apply", "--format", "json", "."], cwd=copy, capture_output=True)
+                if done.returncode not in (0, 1):
+                    print(f"The port of {checkout} had errors:\n{done.stderr.decode()[-1500:]}", file=sys.stderr)
                 self.findings[copy] = json.loads(done.stdout)["findings"]
         return copy
 
@@ -85,7 +88,9 @@ class Bench:
         status, output = execute(program, copy, launcher, program.get("gpu", "cuda"), environment)
         (self.kept / f"{name}.{way}.log").write_text(output)
         is_right = agree(re.findall(program["result"], output), expected)
-        return verdict(status, output, mark.exists(), is_right, self.findings.get(copy, []), copy)
+        return verdict(
+            status, output, mark.exists(), is_right, self.findings.get(copy, []), copy, program.get("folder", ".")
+        )
 
 
 def main():

@@ -8,7 +8,7 @@ GPU = "GPU"
 
 
 def agree(ours, theirs):
-    """Numbers may differ by 1%, since a GPU takes other routes through torch."""
+    """Numbers may differ by 1% or by 0.001, since a GPU takes other routes through torch."""
     if len(ours) != len(theirs):
         return False
     for one, other in zip(ours, theirs, strict=True):
@@ -21,12 +21,14 @@ def agree(ours, theirs):
     return True
 
 
-def verdict(status, output, used_gpu, is_right, findings, checkout):
-    """`findings` are those that the port of `checkout` left."""
+def verdict(status, output, used_gpu, is_right, findings, checkout, folder):
+    """`findings` are those that the port of `checkout` left, and the program runs in its `folder`."""
     if status == 0 and used_gpu:
         return GPU if is_right else "GPU, with another result"
     if status == 0:
-        is_announced = any(each["blocker"] and "on the CPU" in each["message"] for each in findings)
+        # One checkout may hold many programs, and a finding in another's folder says nothing of this one.
+        own = (each for each in findings if Path(each["path"]).is_relative_to(folder))
+        is_announced = any(each["blocker"] and "on the CPU" in each["message"] for each in own)
         return "stopped with a finding" if is_announced else "ran on the CPU"
     is_announced = any(announces(each, output, checkout) for each in findings)
     return "stopped with a finding" if is_announced else "crashed unannounced"

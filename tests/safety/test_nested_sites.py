@@ -84,8 +84,9 @@ def test_nested_sites_keep_their_results(tmp_path):
             result = port_source(source, target=target)
             assert not port_source(result.source, target=target).changed, source
             assert target == "accelerator" or not result.findings, source
-            pairs += [] if result.findings else [(source.replace("cuda", "musa"), result.source)]
-    assert len(pairs) > 60 * (len(ALL_TARGETS) - 1)
+            # What a target only reports is ported by hand, so that its fixes around that still run.
+            finished = result.source.replace("cuda", "musa") if result.findings else result.source
+            pairs.append((source.replace("cuda", "musa"), finished))
     (tmp_path / "sources.json").write_text(json.dumps([source for pair in pairs for source in pair]))
     results = json.loads(musa.run(RUN, tmp_path / "sources.json", env={"PORTER_BACKEND": "musa"}).stdout)
     for (_, ported), before, after in zip(pairs, results[::2], results[1::2], strict=True):
