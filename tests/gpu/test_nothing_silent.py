@@ -79,6 +79,7 @@ def test_exactly_the_marked_changes_are_made(source):
         ("import lightning as L\nL.Trainer()", "on the CPU"),
         ("import ray\nray.remote(num_gpus=1)", "Ray"),
         ("mock.patch.object(torch, 'cuda')", "porter_runtime.gpu"),
+        ("import sys\nsys.modules['torch.cuda'] = fake", "porter_runtime.gpu"),
     ],
 )
 def test_what_has_no_fix_is_reported(code, words):

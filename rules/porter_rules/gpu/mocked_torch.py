@@ -65,9 +65,9 @@ def mocked_torch(node: ast.Constant, file: PythonFile) -> Iterator[Finding]:
         parent = file.parent(node)
         is_stored = isinstance(parent, ast.Subscript) and isinstance(parent.ctx, ast.Store)
         is_set = is_stored or isinstance(parent, ast.Dict) or (call is not None and identifier(call) == "setitem")
-        is_replaced = (
-            is_set and "sys.modules" in statement and b"ock" in file.data and not file.path.endswith("conf.py")
-        )
+        # What takes the place of all of torch may be a framework, and no stand-in.
+        is_stand_in = node.value == "torch.cuda" or b"ock" in file.data
+        is_replaced = is_set and "sys.modules" in statement and is_stand_in and not file.path.endswith("conf.py")
     if is_replaced:
         remedy = f"patch `{file.options.runtime_module}.gpu` as well"
         yield file.report(node, _MESSAGE, remedy)
