@@ -122,10 +122,11 @@ def test_a_name_is_translated_once_where_it_enters(source):
     check(source)
 
 
-@pytest.mark.parametrize("read", ["ck.device", "ck.run.device", 'ck["trainer"].device'])
+@pytest.mark.parametrize("read", ["ck.device", "ck.run.device", 'ck["trainer"].device', "restore().device"])
 def test_a_saved_device_that_may_be_a_tensors_has_an_unsafe_fix(read):
-    check(f'ck = torch.load(p, "cpu")\nx.to({read})', reports=["not a tensor's device"])
-    check(f'ck = torch.load(p, "cpu")\nx.to(«{read}→prt.translate({read})»)', unsafe=True)
+    loads = 'def restore():\n    return torch.load(p, "cpu")\nck = torch.load(p, "cpu")\n'
+    check(f"{loads}x.to({read})", reports=["not a tensor's device"])
+    check(f"{loads}x.to(«{read}→prt.translate({read})»)", unsafe=True)
 
 
 def test_settings_that_also_serve_another_library_are_reported():

@@ -7,8 +7,9 @@ from porter.rule import PythonFile
 
 from ..context import assumes_cuda
 from ..naming import names_device, names_settings
-from ..objects import Objects
-from ..syntax import called, identifier, words
+from ..objects import Function, Objects, name_of
+from ..syntax import call_taking, called, identifier, words
+from ..values import arrivals
 from .arguments import lookup_key
 from .leads import Value, key_of
 from .origins import origin
@@ -23,9 +24,11 @@ _TENSORS = {"weight", "weights", "bias", "tensor", "tensors", "param", "params",
 
 def is_saved_device(file: PythonFile, node: ast.AST) -> bool:
     """Whether `node` takes a device's name out of what was loaded: `ckpt["device"]`, `torch.load(p)["args"].device`."""
-    is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not called(file, node)
     holder = _holder(node)
-    if not is_read or holder is None or not names_device(_name(node)) or not is_loaded(file, holder):
+    if holder is None or not names_device(_name(node)):
+        return False
+    is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not called(file, node)
+    if not is_read or not (is_loaded(file, holder) or _is_loaded_afar(file, holder)):
         return False
     return is_sure(file, node) or not any(_is_tensors(each) for each in _way_back(file, holder))
 
@@ -46,18 +49,41 @@ def is_sure(file: PythonFile, node: ast.AST) -> bool:
 
 def is_loaded(file: PythonFile, node: ast.AST) -> bool:
     """Whether an expression is a checkpoint or a pickle, or a part of one."""
-    way = _way_back(file, node)
-    if any(_loads(file, each) if isinstance(each, ast.Call) else _names_checkpoint(identifier(each)) for each in way):
-        return True
-    # The whole search also follows attributes, parameters and returns, and is made only where it can succeed.
-    loads = file.memo(_loader_calls)
-    starts = (Value(file, each) for each in way if loads and isinstance(each, ast.expr))
-    return any(opening.node in loads for start in starts for opening in origin(file.memo(Objects), start).openings)
+    return any(
+        _loads(file, each) if isinstance(each, ast.Call) else _names_checkpoint(identifier(each))
+        for each in _way_back(file, node)
+    )
 
 
-def _loader_calls(file: PythonFile) -> set[ast.AST]:
-    nodes = (node for word in ("load", "loads", "read_pickle") for node in file.nodes_with(word))
-    return {node for node in nodes if isinstance(node, ast.Call) and _loads(file, node)}
+def _is_loaded_afar(file: PythonFile, node: ast.expr) -> bool:
+    """`is_loaded` through an attribute, a parameter or a return. The search is slow, so a name must lead to it."""
+    if not (loads := file.memo(_loader_calls)):
+        return False
+    way = [each for each in _way_back(file, node) if isinstance(each, ast.expr)]
+    owners = (each for each in file.ancestors(node) if isinstance(each, Function | ast.ClassDef))
+    if file.memo(_receivers).isdisjoint(map(name_of, (*way, *owners))):
+        return False
+    openings = (opening for each in way for opening in origin(file.memo(Objects), Value(file, each)).openings)
+    return any(opening.node in loads for opening in openings)
+
+
+def _loader_calls(file: PythonFile) -> set[ast.Call]:
+    lines = sorted({line for word in (b"load(", b"loads(", b"read_pickle(") for line in file.lines.holding(word)})
+    return {node for node in file.nodes_on(lines) if isinstance(node, ast.Call) and _loads(file, node)}
+
+
+def _receivers(file: PythonFile) -> set[str]:
+    """The names of what a loaded object is stored as, given to or returned from."""
+    found: list[ast.AST] = []
+    for end in (end for call in file.memo(_loader_calls) for end in (call, *arrivals(file, call))):
+        match file.parent(end):
+            case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target=target):
+                found += getattr(target, "elts", [target])
+            case ast.Return():
+                found.append(file.scope(end))
+            case _ if taker := call_taking(file, end):
+                found.append(taker)
+    return {name_of(each) for each in found} - {""}
 
 
 def _loads(file: PythonFile, call: ast.Call) -> bool:
