@@ -17,13 +17,16 @@ _RUNNERS = (
     r"RUN|CMD|if|then|else|elif|do|while|until|sudo|time|exec|eval|env|watch|nohup|nice|srun|mpirun|timeout|which|command"
     r"|type|xargs|ssh[ \t]+[^\s-]\S*|(?:ba|z)?sh(?=[ \t]+-\w*c\b)"
 )
-_PREFIXES = rf"(?:[ \t]*(?:\(|(?:\w+=\S*|(?:{_RUNNERS})(?:[ \t]+[-\d]\S*)*)[ \t]))*"
+_OPTION = rf"[-\d]\S*|(?<=-\w )(?!(?:{_RUNNERS})\b)[A-Za-z][\w.-]*(?=[ \t])"
+"""A runner's option, or the value of a short one, as in `sudo -u me`."""
+_PREFIXES = rf"(?:[ \t]*(?:\(|(?:\w+=\S*|(?:{_RUNNERS})(?:[ \t]+(?:{_OPTION}))*?)[ \t]))*?"
 _CASE = r"""(?:^|;;|\bin)[ \t]*[\w*|."'-]+\)"""
 _COMMAND = rf"""(?m)(?:{_CASE}|^|[;|&`{{!]|[$<]\(|\w=){_PREFIXES}[ \t]*["']?"""
 _INSTALL = (
     r"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b"
     r"((?:\\\r?\n|[^\r\n;|&])*)"
 )
+_MODULE = r"(?m)(?:\bmodule[ \t]+(?:load|add)|(?:^|[;&])[ \t]*ml(?=[ \t]))\b[^\r\n;|&]*?\b((?i:cuda|cudnn|nccl)\S*)"
 _OWN_IMAGE = "take the image as a build argument, and give each backend its vendor's"
 SYSTEM = (
     (
@@ -70,7 +73,7 @@ def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
     for match in re.finditer(HOME, code):
         if not re.match(TOOL, code[match.start() : file.lines.end(match.start())]):
             yield toolkit(file, match, "the environment")
-    for match in re.finditer(r"\bmodule[ \t]+(?:load|add)\b[^\r\n;|&]*?\b((?i:cuda|cudnn|nccl)\S*)", code):
+    for match in re.finditer(_MODULE, code):
         yield file.report(match.span(1), f"the module `{match[1]}` is CUDA's", "load each backend's own modules")
     for command in re.finditer(_INSTALL, code):
         for word in re.compile(r"""[^\s"'\\]+""").finditer(code, *command.span(1)):
