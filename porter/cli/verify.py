@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 from argparse import Namespace
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -161,7 +161,7 @@ def _emptiness(account: dict[str, Any], states: list[dict[str, Any]], arguments:
         where = "the project's own source; name the library that does the work with --trace" if is_traced else "torch"
         yield f"nothing was verified, since no tensor was computed in {where}"
     elif arguments.against:
-        values = Counter(account["values"])
+        values = account["values"]
         compared, lead = values["agree"] + values["diverge"] + values["lost"], "most values were not compared"
         if values["unmatched"] >= compared:
             yield f"{lead}: {arguments.against} is of another program, other ranks or a shorter run"
@@ -189,10 +189,10 @@ def _summary(account: dict[str, Any], is_traced: bool) -> Iterator[str]:
     elif not is_traced and account["work"]:
         yield "No operator was checked: only those that run on a GPU are."
     if values := account["values"]:
-        lost = f" {values.get('lost', 0):,} had drifted too far to judge." * bool(values.get("lost"))
-        alone = f" {values.get('unmatched', 0):,} have none in the recording." * bool(values.get("unmatched"))
+        lost = f" {values['lost']:,} had drifted too far to judge." * bool(values["lost"])
+        alone = f" {values['unmatched']:,} have none in the recording." * bool(values["unmatched"])
         unreached = f" {values['unreached']:,} of the recording's did not come up." * bool(values["unreached"])
-        yield f"{plural(values.get('agree', 0), 'value')} agree with the recording{steps}.{lost}{alone}{unreached}"
+        yield f"{plural(values['agree'], 'value')} agree with the recording{steps}.{lost}{alone}{unreached}"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -10,6 +10,8 @@ from .traces.recording import Recording, traced
 from .traces.values import FIRST_STEPS
 from .work import Work
 
+_OUTCOMES = "agree", "diverge", "lost", "unmatched", "unreached"
+
 
 class Results:
     """`is_whole` is false for a program that failed or was interrupted."""
@@ -57,7 +59,7 @@ class Results:
             "unchecked": [{"name": name, "reason": reason} for name, reason in sorted(unchecked)],
             "sent_to_cpu": sorted({each["operator"] for each in self._all("fallback")}),
             "tf32": {setting: sorted(operators) for setting, operators in sorted(settings.items())},
-            "values": dict(self.values),
+            "values": {outcome: self.values[outcome] for outcome in _OUTCOMES} if self.values else {},
             "reproducers": sorted({each["path"] for each in self._all("reproducer")}),
         }
 

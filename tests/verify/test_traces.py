@@ -69,6 +69,7 @@ def test_a_recording_from_an_h100_is_accepted(verify, tmp_path, sample, target):
     shutil.copy(ROOT / "samples" / sample / "train.py", tmp_path)
     done = verify("--target", target, "--against", STORED / f"{sample}.trace", "train.py", on=None)
     assert (done.status, done.found) == (0, [])
+    assert set(done.seen["values"]) == {"agree", "diverge", "lost", "unmatched", "unreached"}
     assert done.seen["values"]["agree"] > 0.95 * sum(done.seen["values"].values())
 
 
