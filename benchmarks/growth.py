@@ -95,6 +95,7 @@ SHAPES = {
     ),
     "make": ("Makefile", "NVCC = nvcc\n", "F~ = -arch=sm_80\nk~: k~.cu\n\t$(NVCC) $(F~) -o k~ k~.cu -lcublas\n", ""),
     "shell": ("a.sh", "", "CUDA_VISIBLE_DEVICES=~ python a.py --device cuda\nnvidia-smi\n", ""),
+    "long-command": ("a.sh", "", "env -u a ~=1 B=env module load a ", "nvidia-smi\n"),
     "requirements": ("requirements.txt", "", "package~\ncupy-cuda12x>=~\n", ""),
     "toml": ("pyproject.toml", "[project.optional-dependencies]\n", 'extra~ = ["cupy-cuda12x", "numpy"]\n', ""),
     "yaml": ("config.yaml", "", "run~:\n  device: cuda\n", ""),

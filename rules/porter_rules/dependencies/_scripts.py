@@ -10,23 +10,22 @@ from .._facts.runtime import tables
 from .._facts.targets import plugins_of, target_of
 from .._facts.vendor import Vendor
 from .._facts.vendors import among
+from ._commands import programs
 from ._requirements import requirement
 from ._tools import TOOL, tool, toolkit
 
-_RUNNERS = (
-    r"RUN|CMD|if|then|else|elif|do|while|until|sudo|time|exec|eval|env|watch|nohup|nice|srun|mpirun|timeout|which|command"
-    r"|type|xargs|ssh[ \t]+[^\s-]\S*|(?:ba|z)?sh(?=[ \t]+-\w*c\b)"
-)
-_OPTION = rf"[-\d]\S*|(?<=-\w )(?!(?:{_RUNNERS})\b)[A-Za-z][\w.-]*(?=[ \t])"
-"""A runner's option, or the value of a short one, as in `sudo -u me`."""
-_PREFIXES = rf"(?:[ \t]*(?:\(|(?:\w+=\S*|(?:{_RUNNERS})(?:[ \t]+(?:{_OPTION}))*?)[ \t]))*?"
-_CASE = r"""(?:^|;;|\bin)[ \t]*[\w*|."'-]+\)"""
-_COMMAND = rf"""(?m)(?:{_CASE}|^|[;|&`{{!]|[$<]\(|\w=){_PREFIXES}[ \t]*["']?"""
 _INSTALL = (
     r"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b"
     r"((?:\\\r?\n|[^\r\n;|&])*)"
 )
-_MODULE = r"(?m)(?:\bmodule[ \t]+(?:load|add)|(?:^|[;&])[ \t]*ml(?=[ \t]))\b[^\r\n;|&]*?\b((?i:cuda|cudnn|nccl)\S*)"
+_LOAD = (
+    r"\b(?:module[ \t]+(?:load|add)|(ml))[ \t]+"
+    r"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|swap|unload|use|whatis)\s)([^\r\n;|&)]*)"
+)
+"""Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
+_MODULE = re.compile(r"""(?<!\s-)\b((?i:cuda|cudnn|nccl)[^\s"']*)""")
+"""`ml -cuda` unloads."""
+_TOOL = re.compile(TOOL)
 _OWN_IMAGE = "take the image as a build argument, and give each backend its vendor's"
 SYSTEM = (
     (
@@ -68,13 +67,16 @@ def in_places(file: SourceFile, code: str, places: Iterable[tuple[str, str, str]
 def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
     """The variables, programs, folders and packages in `code`: the file's text without its comments."""
     yield from _variables(file, code)
-    for match in re.finditer(_COMMAND + TOOL, code):
-        yield tool(file, match.span(1), match[1])
+    run = dict(programs(code))
+    tools = {start: match for start, end in run.items() if (match := _TOOL.match(code, start, end))}
+    for span, name in {match.span(1): match[1] for match in tools.values()}.items():
+        yield tool(file, span, name)
     for match in re.finditer(HOME, code):
-        if not re.match(TOOL, code[match.start() : file.lines.end(match.start())]):
+        if match.start() not in tools:
             yield toolkit(file, match, "the environment")
-    for match in re.finditer(_MODULE, code):
-        yield file.report(match.span(1), f"the module `{match[1]}` is CUDA's", "load each backend's own modules")
+    for command in re.finditer(_LOAD, code):
+        if (not command[1] or command.start() in run) and (name := _MODULE.search(code, *command.span(2))):
+            yield file.report(name.span(1), f"the module `{name[1]}` is CUDA's", "load each backend's own modules")
     for command in re.finditer(_INSTALL, code):
         for word in re.compile(r"""[^\s"'\\]+""").finditer(code, *command.span(1)):
             if finding := requirement(file, word, word[0]):

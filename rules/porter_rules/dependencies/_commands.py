@@ -1,0 +1,108 @@
+"""Finds the words that name a program in a shell's commands, in one pass.
+
+It is no parser, since commands also stand in strings, Dockerfiles and YAML. A `;` in quotes starts a command too.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+
+class _State(NamedTuple):
+    """What is still to come before a command's program."""
+
+    valued: str | None = None
+    """After a program that runs another: a pattern for its options that take the next word."""
+    operands: int = 0
+    values: int = 0
+
+
+_START = _State()
+_RUNNERS = {
+    **dict.fromkeys(("RUN", "CMD", "if", "then", "else", "elif", "do", "while", "until"), _State("")),
+    **dict.fromkeys(("exec", "eval", "nohup", "which", "command", "type"), _State("")),
+    "case": _State("", operands=2),
+    "env": _State("-[uC]|--unset|--chdir"),
+    "mpirun": _State("--?(?:np?|[NHx]|host|hostfile|(?:bind|map|rank)-(?:to|by)|npernode|ppn|mca)"),
+    "nice": _State("-n"),
+    "pdsh": _State("-[Rflwx]"),
+    "srun": _State(
+        r"-[ACDFGJLMNSTWa-eim-rtwx]|--(?:account|constraint|container-(?:image|mounts|name)|cpu-bind|cpus-per-\w+|error"
+        r"|gpus[\w-]*|gres|job-name|mem(?:-per-\w+)?|mpi|nodelist|nodes|ntasks[\w-]*|output|partition|qos|time)"
+    ),
+    "ssh": _State("-[BDEFIJLOPRSWbceilmopw]", operands=1),
+    "sudo": _State("-[CDRTUgprtu]|--user|--group|--chdir"),
+    "time": _State("-[fo]|--format|--output"),
+    "timeout": _State("-[ks]|--kill-after|--signal", operands=1),
+    "watch": _State("-n|--interval"),
+    "xargs": _State("-[EILPadns]"),
+}
+_TOKEN = re.compile(
+    r"(?P<continuation>\\\r?\n)|(?P<newline>\n)"
+    r"|(?P<start>[;|&`!]|\{(?!\})|(?:/[\w/]*/)?(?:ba|z)?sh[ \t]+-\w*c\b)"
+    r"""|(?P<open>\()|(?P<close>\)["']?)"""
+    r"|(?:\$\{[^\s{}()`]+\}|\{\}|[<>]&|\\(?!\r?\n)|[^\s;|&`!{()\\])+"
+)
+_WRAPPED = re.compile(r"[ \t]+(?:[a-z]+[ \t]+)?[-\\]")
+"""After an argument, what marks it as a program that an unknown one runs, as in `retry gcc -c`."""
+_VALUE = re.compile(r""".*\w(?:=|:[-=])(["']?)""")
+
+
+def programs(code: str) -> Iterator[tuple[int, int]]:
+    """The span of each word that is run, or is a value as in `CC=gcc` and `${CC:-gcc}`, without its opening quote."""
+    state: _State | None = _START  # None among a program's arguments.
+    outer: list[tuple[str, _State | None]] = []  # What closes each open bracket or quote, and the state after it.
+    is_program, is_quoted, previous = False, False, ""
+    for token in _TOKEN.finditer(code):
+        kind, word, (start, end) = token.lastgroup, token[0], token.span()
+        is_quoted = is_quoted and kind not in ("newline", "start", "open")
+        if kind == "continuation":
+            # A launcher that is not in the table often has its program on a line of its own.
+            state = state or _START
+        elif kind == "newline":
+            state, outer = _START, []
+        elif kind == "start":
+            state = _START
+        elif kind == "open":
+            outer.append((")", state))
+            state = _START if code.endswith(("$", "<"), 0, start) else state
+        elif kind == "close" and outer:
+            state = outer.pop()[1]
+        elif kind == "close":
+            # After a command's first word, it ends a pattern of `case`.
+            state = _START if is_program else state
+        else:
+            bare = word.lstrip("\"'")
+            may_be_wrapped = state is None and not is_quoted and not re.match(r"--?\w", previous)
+            state, is_program = _after(state, bare)
+            is_quoted, previous = is_quoted != len(re.findall("[\"']", word)) % 2, word
+            if is_program:
+                yield end - len(bare), end
+            elif may_be_wrapped and _WRAPPED.match(code, end):
+                yield start, end
+            if value := _VALUE.match(code, start, end):
+                yield value.end(), end
+                if value[1] and value[1] not in (rest := code[value.end() : end]):
+                    outer.append((value[1], state))
+                    state = _after(_START, rest)[0]
+                    continue
+        if outer and word[-1] == outer[-1][0] != ")":
+            state = outer.pop()[1]
+
+
+def _after(state: _State | None, word: str) -> tuple[_State | None, bool]:
+    """The state after a word, and whether that word is the program."""
+    if state is None:
+        return None, False
+    if state.values:
+        return state._replace(values=state.values - 1), False
+    if state.valued is not None and word.startswith("-"):
+        # Open MPI's `--mca` takes a name and a value.
+        count = 1 + word.endswith("mca") if re.fullmatch(state.valued, word) else 0
+        return state._replace(values=count), False
+    if state.operands:
+        return state._replace(operands=state.operands - 1), False
+    # An assignment, a redirection, or a variable such as `$SUDO`.
+    if re.match(r"""\w+=|\d*[<>]|\$\{?\w+\}?"?$""", word):
+        return state, False
+    return _RUNNERS.get(word), word not in _RUNNERS
