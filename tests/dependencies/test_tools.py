@@ -65,6 +65,14 @@ def test_python_near_misses(source):
         ("[ -x /usr/local/cuda/bin/nvcc ]", "toolkit"),
         ("if true; then ml cuda; fi", "`cuda`"),
         ("case $1 in gpu) nvidia-smi ;; esac", "mthreads-gmi"),
+        ("PYTHONPATH=$(pwd):`pwd`/src nsys profile python a.py", "torch.profiler"),
+        ("A=${GPUS[$((i%8))]} B=${1:-${GPU}} C={gpu} D=${{ matrix.a }} ncu ./a", "torch.profiler"),
+        ("srun --jobid 123 /usr/bin/time -v watch -dn 1 nvidia-smi", "mthreads-gmi"),
+        ("local command=(nsys profile a)", "torch.profiler"),
+        ('"$ROOT"/bin/nvcc a.cu', "mcc"),
+        ("version=`nvcc`", "mcc"),
+        ("ssh `hostname` bash -c -e nvidia-smi", "mthreads-gmi"),
+        ("module load gcc/$(cat v) \\\n  cuda/12", "`cuda/12`"),
         ("(nvidia-smi)", "mthreads-gmi"),
         ("diff <(nvidia-smi) old", "mthreads-gmi"),
         ("case $1 in\n  gpu|all) nvidia-smi ;;\nesac", "mthreads-gmi"),
@@ -102,6 +110,19 @@ def test_shell(line, word):
 )
 def test_shell_near_misses(line):
     assert_unchanged(f"{line}\n", **SHELL)
+
+
+@pytest.mark.parametrize(
+    ("filename", "line"),
+    [
+        ("Dockerfile", "RUN nvcc -V"),
+        ("Dockerfile", 'CMD ["nvidia-smi"]'),
+        ("job.yaml", "- run: sudo nvidia-smi"),
+        ("job.yaml", "script:\n  - nvcc a.cu"),
+    ],
+)
+def test_commands_in_images_and_jobs(filename, line):
+    assert len(assert_reports(f"{line}\n", "only where CUDA is installed", filename=filename)) == 1
 
 
 def test_rocm_reads_some_of_the_variables():

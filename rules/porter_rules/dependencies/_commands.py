@@ -19,19 +19,21 @@ class _State(NamedTuple):
 
 _START = _State()
 _RUNNERS = {
-    **dict.fromkeys(("RUN", "CMD", "if", "then", "else", "elif", "do", "while", "until"), _State("")),
-    **dict.fromkeys(("exec", "eval", "nohup", "which", "command", "type"), _State("")),
+    **dict.fromkeys(("RUN", "CMD", "ENTRYPOINT", "HEALTHCHECK", "-", "run:", "command:", "script:"), _State("")),
+    **dict.fromkeys(("if", "then", "else", "elif", "do", "while", "until"), _State("")),
+    **dict.fromkeys(("eval", "nohup", "which", "command", "type", "hash"), _State("")),
     "case": _State("", operands=2),
     "env": _State("-[uC]|--unset|--chdir"),
-    "mpirun": _State("--?(?:np?|[NHx]|host|hostfile|(?:bind|map|rank)-(?:to|by)|npernode|ppn|mca)"),
+    "exec": _State("-a"),
+    "mpirun": _State("--?(?:np?|[NHfx]|host|hostfile|(?:bind|map|rank)-(?:to|by)|npernode|ppn|mca)"),
     "nice": _State("-n"),
     "pdsh": _State("-[Rflwx]"),
     "srun": _State(
         r"-[ACDFGJLMNSTWa-eim-rtwx]|--(?:account|constraint|container-(?:image|mounts|name)|cpu-bind|cpus-per-\w+|error"
-        r"|gpus[\w-]*|gres|job-name|mem(?:-per-\w+)?|mpi|nodelist|nodes|ntasks[\w-]*|output|partition|qos|time)"
+        r"|export|gpus[\w-]*|gres|job-name|mem(?:-per-\w+)?|mpi|nodelist|nodes|ntasks[\w-]*|output|partition|qos|time)"
     ),
     "ssh": _State("-[BDEFIJLOPRSWbceilmopw]", operands=1),
-    "sudo": _State("-[CDRTUgprtu]|--user|--group|--chdir"),
+    "sudo": _State("-[CDRTUghprtu]|--user|--group|--chdir"),
     "time": _State("-[fo]|--format|--output"),
     "timeout": _State("-[ks]|--kill-after|--signal", operands=1),
     "watch": _State("-n|--interval"),
@@ -39,45 +41,49 @@ _RUNNERS = {
 }
 _TOKEN = re.compile(
     r"(?P<continuation>\\\r?\n)|(?P<newline>\n)"
-    r"|(?P<start>[;|&`!]|\{(?!\})|(?:/[\w/]*/)?(?:ba|z)?sh[ \t]+-\w*c\b)"
-    r"""|(?P<open>\()|(?P<close>\)["']?)"""
-    r"|(?:\$\{[^\s{}()`]+\}|\{\}|[<>]&|\\(?!\r?\n)|[^\s;|&`!{()\\])+"
+    r"|(?P<start>[;|&!]|\{(?=\s)|(?:/[\w/]*/)?(?:ba|z)?sh(?:[ \t]+-\w+)*?[ \t]+-\w*c\b(?:[ \t]+-\S+)*)"
+    r"|(?P<bracket>[()`])"
+    r"|(?:\$\{\{[^{}\n]*\}\}|[<>]&|\\(?!\r?\n)|[^\s;|&`()\\])+"
 )
+_QUOTES = re.compile(r""".*["'](?=/)|[\["']*""")
+"""What stands before a program's path, as in `["gcc"]` and `"$HOME"/bin/gcc`."""
 _WRAPPED = re.compile(r"[ \t]+(?:[a-z]+[ \t]+)?[-\\]")
 """After an argument, what marks it as a program that an unknown one runs, as in `retry gcc -c`."""
 _VALUE = re.compile(r""".*\w(?:=|:[-=])(["']?)""")
 
 
 def programs(code: str) -> Iterator[tuple[int, int]]:
-    """The span of each word that is run, or is a value as in `CC=gcc` and `${CC:-gcc}`, without its opening quote."""
+    """The span of each word that may be run, or is a value as in `CC=gcc` and `${CC:-gcc}`."""
     state: _State | None = _START  # None among a program's arguments.
     outer: list[tuple[str, _State | None]] = []  # What closes each open bracket or quote, and the state after it.
-    is_program, is_quoted, previous = False, False, ""
+    is_program, is_quoted, previous, closed = False, False, "", -1
     for token in _TOKEN.finditer(code):
         kind, word, (start, end) = token.lastgroup, token[0], token.span()
-        is_quoted = is_quoted and kind not in ("newline", "start", "open")
         if kind == "continuation":
             # A launcher that is not in the table often has its program on a line of its own.
             state = state or _START
-        elif kind == "newline":
-            state, outer = _START, []
-        elif kind == "start":
-            state = _START
-        elif kind == "open":
-            outer.append((")", state))
-            state = _START if code.endswith(("$", "<"), 0, start) else state
-        elif kind == "close" and outer:
-            state = outer.pop()[1]
-        elif kind == "close":
+        elif kind in ("newline", "start"):
+            state, is_quoted, outer = _START, False, [] if kind == "newline" else outer
+        elif outer and word == outer[-1][0]:
+            state, closed = outer.pop()[1], end
+        elif word == ")":
             # After a command's first word, it ends a pattern of `case`.
             state = _START if is_program else state
+        elif kind == "bracket":
+            starts_word = word == "`" and code.endswith(" ", 0, start)
+            outer.append((word.replace("(", ")"), _after(state, word)[0] if starts_word else state))
+            if word == "`" or code.endswith(("$", "<", "="), 0, start):
+                state, is_quoted = _START, False
         else:
-            bare = word.lstrip("\"'")
             may_be_wrapped = state is None and not is_quoted and not re.match(r"--?\w", previous)
-            state, is_program = _after(state, bare)
             is_quoted, previous = is_quoted != len(re.findall("[\"']", word)) % 2, word
+            if start == closed:
+                # The rest of a word, as in `$(pwd)/gcc`.
+                is_program = word.startswith("/")
+            else:
+                state, is_program = _after(state, word.lstrip("\"'"))
             if is_program:
-                yield end - len(bare), end
+                yield end - len(_QUOTES.sub("", word, count=1)), end
             elif may_be_wrapped and _WRAPPED.match(code, end):
                 yield start, end
             if value := _VALUE.match(code, start, end):
@@ -86,8 +92,8 @@ def programs(code: str) -> Iterator[tuple[int, int]]:
                     outer.append((value[1], state))
                     state = _after(_START, rest)[0]
                     continue
-        if outer and word[-1] == outer[-1][0] != ")":
-            state = outer.pop()[1]
+            if outer and word.endswith(outer[-1][0]):
+                state = outer.pop()[1]
 
 
 def _after(state: _State | None, word: str) -> tuple[_State | None, bool]:
@@ -102,7 +108,8 @@ def _after(state: _State | None, word: str) -> tuple[_State | None, bool]:
         return state._replace(values=count), False
     if state.operands:
         return state._replace(operands=state.operands - 1), False
-    # An assignment, a redirection, or a variable such as `$SUDO`.
-    if re.match(r"""\w+=|\d*[<>]|\$\{?\w+\}?"?$""", word):
+    # An assignment, a redirection, the number of an option that is not listed, or a variable such as `$SUDO`.
+    if re.match(r"""\w+=|[<>]|\d|\$\{?\w+\}?"?$""", word):
         return state, False
-    return _RUNNERS.get(word), word not in _RUNNERS
+    runner = _RUNNERS.get(word.rpartition("/")[2])
+    return runner, runner is None

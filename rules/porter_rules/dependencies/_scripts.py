@@ -20,10 +20,10 @@ _INSTALL = (
 )
 _LOAD = (
     r"\b(?:module[ \t]+(?:load|add)|(ml))[ \t]+"
-    r"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|swap|unload|use|whatis)\s)([^\r\n;|&)]*)"
+    r"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s)((?:\\\r?\n|[^\r\n;|&])*)"
 )
 """Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
-_MODULE = re.compile(r"""(?<!\s-)\b((?i:cuda|cudnn|nccl)[^\s"']*)""")
+_MODULE = re.compile(r"""(?<!\s-)\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
 """`ml -cuda` unloads."""
 _TOOL = re.compile(TOOL)
 _OWN_IMAGE = "take the image as a build argument, and give each backend its vendor's"

@@ -11,6 +11,7 @@ from .._facts import nvidia
 from .._facts.runtime import tables
 from .._facts.targets import ALL_TARGETS, answers_to_cuda, target_of
 from ._scripts import SYSTEM, in_commands, in_places
+from ._tools import TOOLS
 
 _STARTS = (
     (
@@ -45,6 +46,7 @@ _STARTS = (
         "load_in_",
         "adamw_",
         "lightning.",
+        *TOOLS,
     ],
     safety=Safety.MANUAL,
 )
