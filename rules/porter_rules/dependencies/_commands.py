@@ -56,14 +56,17 @@ def programs(code: str) -> Iterator[tuple[int, int]]:
     """The span of each word that may be run, or is a value as in `CC=gcc` and `${CC:-gcc}`."""
     state: _State | None = _START  # None among a program's arguments.
     outer: list[tuple[str, _State | None]] = []  # What closes each open bracket or quote, and the state after it.
-    is_program, is_quoted, previous, closed = False, False, "", -1
+    closed = -1  # Where the last bracket ended.
+    is_program, is_quoted, previous = False, False, ""
     for token in _TOKEN.finditer(code):
         kind, word, (start, end) = token.lastgroup, token[0], token.span()
         if kind == "continuation":
             # A launcher that is not in the table often has its program on a line of its own.
             state = state or _START
-        elif kind in ("newline", "start"):
-            state, is_quoted, outer = _START, False, [] if kind == "newline" else outer
+        elif kind == "newline":
+            state, is_quoted, outer = _START, False, []
+        elif kind == "start":
+            state, is_quoted = _START, False
         elif outer and word == outer[-1][0]:
             state, closed = outer.pop()[1], end
         elif word == ")":

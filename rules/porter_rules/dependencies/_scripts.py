@@ -12,15 +12,13 @@ from .._facts.vendor import Vendor
 from .._facts.vendors import among
 from ._commands import programs
 from ._requirements import requirement
-from ._tools import TOOL, tool, toolkit
+from ._tools import TOOL, TOOLS, tool, toolkit
 
-_INSTALL = (
-    r"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b"
-    r"((?:\\\r?\n|[^\r\n;|&])*)"
-)
+_REST = r"((?:\\\r?\n|[^\r\n;|&])*)"
+_INSTALL = rf"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b{_REST}"
 _LOAD = (
     r"\b(?:module[ \t]+(?:load|add)|(ml))[ \t]+"
-    r"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s)((?:\\\r?\n|[^\r\n;|&])*)"
+    rf"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s){_REST}"
 )
 """Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
 _MODULE = re.compile(r"""(?<!\s-)\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
@@ -67,14 +65,16 @@ def in_places(file: SourceFile, code: str, places: Iterable[tuple[str, str, str]
 def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
     """The variables, programs, folders and packages in `code`: the file's text without its comments."""
     yield from _variables(file, code)
-    run = dict(programs(code))
+    loads = list(re.finditer(_LOAD, code))
+    run = dict(programs(code)) if loads or any(name in code for name in TOOLS) else {}
     tools = {start: match for start, end in run.items() if (match := _TOOL.match(code, start, end))}
+    # A word and its value, as in `${CC:-/bin/nvcc}`, may end in the same name.
     for span, name in {match.span(1): match[1] for match in tools.values()}.items():
         yield tool(file, span, name)
     for match in re.finditer(HOME, code):
         if match.start() not in tools:
             yield toolkit(file, match, "the environment")
-    for command in re.finditer(_LOAD, code):
+    for command in loads:
         if (not command[1] or command.start() in run) and (name := _MODULE.search(code, *command.span(2))):
             yield file.report(name.span(1), f"the module `{name[1]}` is CUDA's", "load each backend's own modules")
     for command in re.finditer(_INSTALL, code):
