@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # Imported later, by DistributedDataParallel, it keeps the group as a default argument.
 from torch.nn.parallel import DistributedDataParallel
 
 
@@ -34,6 +35,9 @@ def work(rank, args, rendezvous):
         dist.barrier(device_ids=[torch.cuda.current_device()])
     if rank == 0:
         print(f"loss {mean.item():.3f}, weights", [round(value, 3) for value in model.module.weight[0].tolist()])
+
+    # The group's threads end with its last reference. One of gloo's that is busy as Python exits aborts the process.
+    del model
     dist.destroy_process_group()
 
 

@@ -25,6 +25,18 @@ if hasattr(torch, "musa"):
     print(torch.musa.max_memory_allocated())
 """
 
+GROUP = """
+import argparse, weakref, train
+
+def destroy(original=train.dist.destroy_process_group):
+    group = weakref.ref(train.dist.group.WORLD)
+    original()
+    print("freed:", group() is None)
+
+train.dist.destroy_process_group = destroy
+train.work(0, argparse.Namespace(backend="gloo", processes=1), f"file://{__file__}.store")
+"""
+
 
 @pytest.fixture(scope="module")
 def ported(tmp_path_factory):
@@ -73,6 +85,13 @@ def test_two_processes_on_the_cpu_give_the_result_of_one(ported, python):
     one, two = (python(ported / DDP, "--processes", count, backend="cpu", env=loopback).stdout for count in "12")
     results = [re.findall(r"(?m)^loss .*", output) for output in (one, two)]
     assert results[0] == results[1] and len(results[0]) == 1
+
+
+def test_the_group_ends_when_it_is_destroyed(ported, python):
+    """If anything still holds it, gloo's threads can abort or hang the process later, on a busy machine."""
+    script = ported / "ddp" / "group.py"
+    script.write_text(GROUP)
+    assert "freed: True" in python(script, backend="cpu", env={"GLOO_SOCKET_IFNAME": "lo"}).stdout
 
 
 def test_no_helper_enters_the_triton_kernel(ported):
