@@ -78,6 +78,16 @@ def test_python_near_misses(source):
         ("case $1 in\n  gpu|all) nvidia-smi ;;\nesac", "mthreads-gmi"),
         ("until ssh node nvidia-smi; do sleep 1; done", "mthreads-gmi"),
         ('nice bash -lc "nvcc a.cu"', "mcc"),
+        ('case $1 in\n  "all cards") nvidia-smi ;;\nesac', "mthreads-gmi"),
+        ('"$(dirname "$0")"/nvcc a.cu', "mcc"),
+        ("CC=$(pwd)/bin/nvcc make", "mcc"),
+        ("`pwd`/nvcc a.cu", "mcc"),
+        ("bash --login -euo pipefail -c nvidia-smi", "mthreads-gmi"),
+        ("docker run --rm -it -v /a:/ncu --name nsys app nvidia-smi", "mthreads-gmi"),
+        ("sudo docker exec app nvidia-smi", "mthreads-gmi"),
+        ("kubectl exec -n ncu pod -- nvidia-smi", "mthreads-gmi"),
+        ("srun singularity exec --nv app.sif nvcc a.cu", "mcc"),
+        ("module swap cuda/11 cuda/12", "`cuda/12`"),
         ("uv add flash-attn", "flash-attn"),
         ("pip -q install flash-attn", "flash-attn"),
         ("conda create -n a cudatoolkit=11.3", "cudatoolkit"),
@@ -103,6 +113,11 @@ def test_shell(line, word):
         "srun -J ncu -o logs/nsys python a.py --profiler nsys --steps 3",
         'echo "1) nvcc is next. Try nvcc -V"',
         "ml unload cuda; ml -cuda; ml spider cuda; module unload cuda",
+        "ml swap cuda rocm; (module load gcc) > cuda.log",
+        "mkdir $(pwd)/nsys `pwd`/ncu; echo Running nvidia-smi -L",
+        'echo "Check:\n1. nvidia-smi works"',
+        "docker cp app:/out nsys; docker run --name ncu app ls",
+        'echo "Next, run" \\\n  "nvidia-smi"',
         'ml = torch.device("cuda")',
         'echo "done (nvidia-smi is absent), (see) nvcc"',
         "python a.py --gpus 0,1 --model nvidia/mit-b0 --device cuda",
@@ -119,10 +134,24 @@ def test_shell_near_misses(line):
         ("Dockerfile", 'CMD ["nvidia-smi"]'),
         ("job.yaml", "- run: sudo nvidia-smi"),
         ("job.yaml", "script:\n  - nvcc a.cu"),
+        ("Dockerfile", 'CMD [ "nvidia-smi" ]'),
+        ("Dockerfile", 'ENTRYPOINT ["/bin/sh","-c","nvidia-smi"]'),
+        ("job.yaml", 'test: ["CMD", "nvidia-smi"]'),
+        ("job.yaml", "command: [\n  srun, nvidia-smi]"),
+        ("job.yaml", "args: ['nvidia-smi; sleep 1']"),
+        ("job.yaml", "entrypoint: nvidia-smi"),
+        ("job.yaml", '- shell: "nvidia-smi -rgc"'),
+        ("job.yaml", "script: [nvidia-smi]"),
+        ("job.yaml", "- run: ${{ env.CUDA }}/bin/nvcc -V"),
+        ("job.yaml", "- run: /opt/{{ .Values.toolkit }}/bin/nvcc"),
     ],
 )
 def test_commands_in_images_and_jobs(filename, line):
     assert len(assert_reports(f"{line}\n", "only where CUDA is installed", filename=filename)) == 1
+
+
+def test_a_tool_as_a_key_is_not_run():
+    assert_unchanged("nsys: false\nflags:\n  - nvcc: [-O3]\ntools: [gcc, ncu]\n", filename="job.yaml")
 
 
 def test_rocm_reads_some_of_the_variables():

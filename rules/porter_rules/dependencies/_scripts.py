@@ -10,20 +10,21 @@ from .._facts.runtime import tables
 from .._facts.targets import plugins_of, target_of
 from .._facts.vendor import Vendor
 from .._facts.vendors import among
-from ._commands import programs
+from ._commands import plain, programs
 from ._requirements import requirement
 from ._tools import TOOL, TOOLS, tool, toolkit
 
 _REST = r"((?:\\\r?\n|[^\r\n;|&])*)"
 _INSTALL = rf"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b{_REST}"
 _LOAD = (
-    r"\b(?:module[ \t]+(?:load|add)|(ml))[ \t]+"
-    rf"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s){_REST}"
+    r"\b(?:module(?=[ \t]+(?:load|add|swap|switch)\b)|(ml))(?:[ \t]+(?:swap|switch)[ \t]+\S+)?"
+    rf"(?![ \t]+(?:=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s))(?=[ \t]){_REST}"
 )
 """Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
-_MODULE = re.compile(r"""(?<!\s-)\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
-"""`ml -cuda` unloads."""
-_TOOL = re.compile(TOOL)
+_MODULE = re.compile(r"""(?<!\s-)(?<!>)(?<!> )\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
+"""`ml -cuda` unloads, and `> cuda.log` is a file."""
+_TOOL = re.compile(rf"{TOOL}(?!:)")
+"""With a colon, it is a key or a label."""
 _OWN_IMAGE = "take the image as a build argument, and give each backend its vendor's"
 SYSTEM = (
     (
@@ -66,8 +67,9 @@ def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
     """The variables, programs, folders and packages in `code`: the file's text without its comments."""
     yield from _variables(file, code)
     loads = list(re.finditer(_LOAD, code))
-    run = dict(programs(code)) if loads or any(name in code for name in TOOLS) else {}
-    tools = {start: match for start, end in run.items() if (match := _TOOL.match(code, start, end))}
+    commands = plain(code) if loads or any(name in code for name in TOOLS) else ""
+    run = dict(programs(commands))
+    tools = {start: match for start, end in run.items() if (match := _TOOL.match(commands, start, end))}
     # A word and its value, as in `${CC:-/bin/nvcc}`, may end in the same name.
     for span, name in {match.span(1): match[1] for match in tools.values()}.items():
         yield tool(file, span, name)
