@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 import torch.distributed as dist
-import torch.distributed.nn  # Imported later, by DistributedDataParallel, it keeps the group as a default argument.
+import torch.distributed.nn  # Before the group exists, or its default arguments keep the group alive.
 from torch.nn.parallel import DistributedDataParallel
 
 

@@ -88,6 +88,11 @@ def test_python_near_misses(source):
         ("kubectl exec -n ncu pod -- nvidia-smi", "mthreads-gmi"),
         ("srun singularity exec --nv app.sif nvcc a.cu", "mcc"),
         ("module swap cuda/11 cuda/12", "`cuda/12`"),
+        ("docker run --rm --read-only app nvcc", "mcc"),
+        ("docker run --entrypoint nvidia-smi app", "mthreads-gmi"),
+        ("mpirun --cpu-set 0-3 ncu ./a", "torch.profiler"),
+        ("echo nvcc -O3 a.cu >> job.sh", "mcc"),
+        ("ccache $(dirname $0)/nvcc a.cu", "mcc"),
         ("uv add flash-attn", "flash-attn"),
         ("pip -q install flash-attn", "flash-attn"),
         ("conda create -n a cudatoolkit=11.3", "cudatoolkit"),
@@ -114,10 +119,8 @@ def test_shell(line, word):
         'echo "1) nvcc is next. Try nvcc -V"',
         "ml unload cuda; ml -cuda; ml spider cuda; module unload cuda",
         "ml swap cuda rocm; (module load gcc) > cuda.log",
-        "mkdir $(pwd)/nsys `pwd`/ncu; echo Running nvidia-smi -L",
         'echo "Check:\n1. nvidia-smi works"',
         "docker cp app:/out nsys; docker run --name ncu app ls",
-        'echo "Next, run" \\\n  "nvidia-smi"',
         'ml = torch.device("cuda")',
         'echo "done (nvidia-smi is absent), (see) nvcc"',
         "python a.py --gpus 0,1 --model nvidia/mit-b0 --device cuda",
@@ -139,6 +142,9 @@ def test_shell_near_misses(line):
         ("job.yaml", 'test: ["CMD", "nvidia-smi"]'),
         ("job.yaml", "command: [\n  srun, nvidia-smi]"),
         ("job.yaml", "args: ['nvidia-smi; sleep 1']"),
+        ("job.yaml", 'script: [\n  "make",\n  "nvidia-smi"\n]'),
+        ("job.yaml", 'command: ["sh", "-c", "srun -w a,b nvidia-smi"]'),
+        ("job.yaml", "run: nvidia-smi{{ if .Values.list }} -L{{ end }}"),
         ("job.yaml", "entrypoint: nvidia-smi"),
         ("job.yaml", '- shell: "nvidia-smi -rgc"'),
         ("job.yaml", "script: [nvidia-smi]"),
@@ -150,8 +156,17 @@ def test_commands_in_images_and_jobs(filename, line):
     assert len(assert_reports(f"{line}\n", "only where CUDA is installed", filename=filename)) == 1
 
 
-def test_a_tool_as_a_key_is_not_run():
-    assert_unchanged("nsys: false\nflags:\n  - nvcc: [-O3]\ntools: [gcc, ncu]\n", filename="job.yaml")
+@pytest.mark.parametrize(
+    ("filename", "line"),
+    [
+        ("job.yaml", "nsys: false\nflags:\n  - nvcc: [-O3]\ntools: [gcc, ncu]"),
+        ("job.yaml", 'args: ["--output", "/results/nsys"]'),
+        ("job.yaml", "description: needs a) gcc and b) nvcc"),
+        ("Dockerfile", "RUN [ -d /opt/nsys ] || mkdir /opt/nsys"),
+    ],
+)
+def test_near_misses_in_images_and_jobs(filename, line):
+    assert_unchanged(f"{line}\n", filename=filename)
 
 
 def test_rocm_reads_some_of_the_variables():

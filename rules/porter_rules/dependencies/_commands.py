@@ -17,21 +17,12 @@ class _State(NamedTuple):
     values: int = 0
 
 
-class _Open(NamedTuple):
-    """A bracket or a quote."""
-
-    closer: str
-    after: _State | None
-    may_run: bool = False
-    """Whether the word that it is part of is a program or a value."""
-
-
 _START = _State()
 _KEYS = ("CMD", "ENTRYPOINT", "RUN", "args:", "cmd:", "command:", "entrypoint:", "run:", "script:", "shell:", "test:")
 """What a command follows in a Dockerfile or in YAML, as text or as a list."""
-_PRINTERS = ("echo", "printf")
 _RUNNERS = {
-    **dict.fromkeys((*_KEYS, "-", "CMD-SHELL", "HEALTHCHECK"), _State("")),
+    **dict.fromkeys(_KEYS, _State(r"--\w[\w-]*")),
+    **dict.fromkeys(("-", "CMD-SHELL", "HEALTHCHECK"), _State("")),
     **dict.fromkeys(("if", "then", "else", "elif", "do", "while", "until"), _State("")),
     **dict.fromkeys(("eval", "nohup", "which", "command", "type", "hash"), _State("")),
     "case": _State("", operands=2),
@@ -55,14 +46,18 @@ _CONTAINERS = {
     **dict.fromkeys(("apptainer", "singularity"), _State("-[BHW]|--bind|--env|--home|--overlay|--pwd", operands=1)),
     **dict.fromkeys(
         ("docker", "podman"),
-        _State(r"-[ehlmpuvw]|--(?!(?:detach|init|interactive|privileged|rm|tty)$)[\w-]+", operands=1),
+        _State(
+            r"-[ehlmpuvw]|--(?:cap-add|device|env|env-file|gpus|ipc|mount|name|net|network|platform|runtime|shm-size"
+            r"|ulimit|user|volume|workdir)",
+            operands=1,
+        ),
     ),
     "kubectl": _State("-[cn]|--container|--namespace", operands=1),
 }
 """These run a program only after `run` or `exec`."""
 _TOKEN = re.compile(
     r"(?P<continuation>\\\r?\n)|(?P<newline>\n)"
-    r"|(?P<start>[;|&!]|\{(?=\s)"
+    r"|(?P<start>[;|&!]|\{(?=\s)|--entrypoint(?=\s)"
     r"|(?:/[\w/]*/)?(?:ba|z)?sh(?:[ \t]+(?:-[\w-]+|pipefail))*?[ \t]+-\w*c\b(?:[ \t]+-\S+)*)"
     rf"""|["']?(?P<container>{"|".join(_CONTAINERS)})[ \t]+(?:run|exec)\b"""
     r"|(?P<bracket>[()`])"
@@ -73,68 +68,65 @@ _QUOTES = re.compile(r""".*["'](?=/)|[\["']*""")
 _WRAPPED = re.compile(r"[ \t]+(?:[a-z]+[ \t]+)?[-\\]")
 """After an argument, what marks it as a program that an unknown one runs, as in `retry gcc -c`."""
 _VALUE = re.compile(r""".*\w(?:=|:[-=])(["']?)""")
-_TEMPLATE = re.compile(r"\{\{[^{}\n]*\}\}")
-_LIST = re.compile(rf"""\b(?:{"|".join(_KEYS)})\s+\[[^\[\]]*\]""")
+_TEMPLATE = re.compile(r"(?<=\{\{)[^{}\n]*(?=\}\})")
+_LIST = re.compile(rf"""\b(?:{"|".join(_KEYS)})\s+\[(?!\s+[-!])[^\[\]]*\]""")
+"""`RUN [ -d folder ]` is the shell's test."""
+_PUNCTUATION = re.compile(r"""[\[\]"']|,(?=[\s"'])""")
 
 
 def plain(code: str) -> str:
-    """`code` as a shell would be given it, at the same offsets: a template is one word, and a list is its words."""
+    """`code` at the same offsets, with each `{{ template }}` as one word, and a list as its bare words."""
     code = _TEMPLATE.sub(lambda match: "_" * len(match[0]), code)
-    return _LIST.sub(lambda match: re.sub(r"""[\[\],"'\r\n]""", " ", match[0]), code)
+    return _LIST.sub(lambda match: _PUNCTUATION.sub(" ", match[0]), code)
 
 
 def programs(code: str) -> Iterator[tuple[int, int]]:
     """In `plain` code, the span of each word that may be run, or is a value as in `CC=gcc` and `${CC:-gcc}`."""
     state: _State | None = _START  # None among a program's arguments.
-    outer: list[_Open] = []
+    outer: list[tuple[str, _State | None]] = []  # What closes each open bracket or quote, and the state after it.
     closed = -1  # Where the last bracket ended.
-    may_run = is_program = is_quoted = False  # Of the last word.
-    program = previous = ""
+    is_program, is_quoted, previous = False, False, ""
     for token in _TOKEN.finditer(code):
         kind, word, (start, end) = token.lastgroup, token[0], token.span()
         if kind == "continuation":
             # A launcher that is not in the table often has its program on a line of its own.
-            state = state if program in _PRINTERS else state or _START
+            state = state or _START
         elif kind == "newline":
             state, is_quoted, outer = _START, False, []
         elif kind == "start":
             state, is_quoted = _START, False
         elif kind == "container":
             state = _CONTAINERS[token[kind]]
-        elif outer and word == outer[-1].closer:
-            (_, state, may_run), closed = outer.pop(), end
+        elif outer and word == outer[-1][0]:
+            state, closed = outer.pop()[1], end
         elif word == ")":
-            # Outside of prose, it ends a pattern of `case`.
-            state = _START if is_program or not is_quoted else state
+            # After a command's first word, or after a quote, it ends a pattern of `case`.
+            state = _START if is_program or previous.endswith(('"', "'")) else state
         elif kind == "bracket":
             starts_word = word == "`" and not code[start - 1 : start].strip()
-            outer.append(_Open(word.replace("(", ")"), *(_after(state, word) if starts_word else (state, may_run))))
+            outer.append((word.replace("(", ")"), _after(state, word)[0] if starts_word else state))
             if word == "`" or code.endswith(("$", "<", "="), 0, start):
                 state, is_quoted = _START, False
         else:
-            is_prose = is_quoted or program in _PRINTERS
-            may_be_wrapped = state is None and not is_prose and not re.match(r"--?\w", previous)
+            may_be_wrapped = state is None and not is_quoted and not re.match(r"--?\w", previous)
             is_quoted, previous = is_quoted != len(re.findall("[\"']", word)) % 2, word
             if start == closed:
                 # The rest of a word, as in `$(pwd)/gcc`.
-                is_program = may_run and word.lstrip("\"'").startswith("/")
+                is_program = word.lstrip("\"'").startswith("/")
             else:
                 state, is_program = _after(state, word.lstrip("\"'"))
-            value = _VALUE.match(code, start, end)
-            may_run = is_program or bool(value)
             if is_program:
-                program = word
                 yield end - len(_QUOTES.sub("", word, count=1)), end
             elif may_be_wrapped and _WRAPPED.match(code, end):
                 yield start, end
-            if value:
+            if value := _VALUE.match(code, start, end):
                 yield value.end(), end
                 if value[1] and value[1] not in (rest := code[value.end() : end]):
-                    outer.append(_Open(value[1], state))
+                    outer.append((value[1], state))
                     state = _after(_START, rest)[0]
                     continue
-            if outer and word.endswith(outer[-1].closer):
-                state = outer.pop().after
+            if outer and word.endswith(outer[-1][0]):
+                state = outer.pop()[1]
 
 
 def _after(state: _State | None, word: str) -> tuple[_State | None, bool]:
@@ -150,7 +142,7 @@ def _after(state: _State | None, word: str) -> tuple[_State | None, bool]:
     if state.operands:
         return state._replace(operands=state.operands - 1), False
     # An assignment, a redirection, the number of an option that is not listed, or a variable such as `$SUDO`.
-    if re.match(r"""\w+=|\d*[<>]|[\d.]*\d[a-z]?$|\$\{?\w+\}?"?$""", word):
+    if re.match(r"""\w+=|[<>]|\d(?!\d*\.$)|\$\{?\w+\}?"?$""", word):
         return state, False
     runner = _RUNNERS.get(word.rpartition("/")[2])
     return runner, runner is None

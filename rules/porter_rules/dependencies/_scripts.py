@@ -17,10 +17,10 @@ from ._tools import TOOL, TOOLS, tool, toolkit
 _REST = r"((?:\\\r?\n|[^\r\n;|&])*)"
 _INSTALL = rf"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b{_REST}"
 _LOAD = (
-    r"\b(?:module(?=[ \t]+(?:load|add|swap|switch)\b)|(ml))(?:[ \t]+(?:swap|switch)[ \t]+\S+)?"
-    rf"(?![ \t]+(?:=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s))(?=[ \t]){_REST}"
+    r"\b(?:module[ \t]+(?:load|add)|(?:module|ml)[ \t]+(?:swap|switch)(?:[ \t]+-\S+)*(?:[ \t]+\S+)?|(ml))[ \t]+"
+    rf"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s){_REST}"
 )
-"""Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
+"""A swap loads its last module. Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
 _MODULE = re.compile(r"""(?<!\s-)(?<!>)(?<!> )\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
 """`ml -cuda` unloads, and `> cuda.log` is a file."""
 _TOOL = re.compile(rf"{TOOL}(?!:)")
