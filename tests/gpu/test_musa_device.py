@@ -110,3 +110,23 @@ def test_it_behaves_like_an_accelerator(public_names):
 )
 def test_the_version_switches_the_faults(version, faults):
     assert musa.run(FAULTS, version=version).stdout.strip() == faults
+
+
+def test_a_program_that_ends_with_backward_exits_cleanly():
+    """On one core, with autograd's thread at the lowest priority, that thread is often still at work at the exit."""
+    program = """
+        import os, pathlib, sys, torch
+
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+        for _ in range(8):
+            if not (child := os.fork()):
+                weight = torch.ones(4, device="musa", requires_grad=True)
+                for _ in range(3):
+                    for name in pathlib.Path("/proc/self/task").glob("*/comm"):
+                        if "autograd" in name.read_text():
+                            os.sched_setscheduler(int(name.parent.name), os.SCHED_IDLE, os.sched_param(0))
+                    (weight * 2).sum().backward()
+                sys.exit()
+            print(os.waitpid(child, 0)[1], flush=True)
+    """
+    assert musa.run(program, env={"TORCH_AUTOGRAD_SHUTDOWN_WAIT_LIMIT": "1"}).stdout.split() == ["0"] * 8

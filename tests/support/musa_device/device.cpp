@@ -12,14 +12,20 @@
 #include <torch/csrc/api/include/torch/version.h>
 #include <torch/library.h>
 
+#include <pthread.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <fstream>
 #include <map>
 #include <mutex>
 
 // torch 2.5 lacks the methods that have no `override` here.
 #define OLDEST_TORCH (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR == 5)
+
+extern "C" int Py_IsInitialized();
 
 namespace {
 
@@ -353,6 +359,19 @@ TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {
   }
 }
 
+std::terminate_handler earlier_terminate;
+
+// Autograd's thread frees a pass's Python objects after `backward()` has returned. If Python is exiting by then, it ends
+// the thread inside a destructor, which aborts a program that has succeeded. Such a thread waits here instead.
+void park_late_autograd() {
+  char name[16] = "";
+  pthread_getname_np(pthread_self(), name, sizeof name);
+  if (!Py_IsInitialized() && std::string_view(name).starts_with("pt_autograd")) {
+    while (true) pause();
+  }
+  earlier_terminate();
+}
+
 }  // namespace
 
 extern "C" {
@@ -360,6 +379,7 @@ extern "C" {
 void musa_start(int visible_cards) {
   cards = std::min(visible_cards, kMaxCards);
   at::RegisterPrivateUse1HooksInterface(new Hooks);
+  earlier_terminate = std::set_terminate(park_late_autograd);
 }
 
 void musa_synchronize(int) {}
