@@ -62,7 +62,8 @@ def test_python_near_misses(source):
         ("make CC=nvcc", "mcc"),
         ("NVCC=${NVCC:-nvcc}", "mcc"),
         ('out=$(within "$LIMIT" dcgmi diag -r 2)', "CUDA only"),
-        ("[ -x /usr/local/cuda/bin/nvcc ]", "toolkit"),
+        ("[ -x /usr/local/cuda/bin/nvcc ]", "mcc"),
+        ("cp /usr/local/cuda/bin/nvcc .", "toolkit"),
         ("if true; then ml cuda; fi", "`cuda`"),
         ("case $1 in gpu) nvidia-smi ;; esac", "mthreads-gmi"),
         ("PYTHONPATH=$(pwd):`pwd`/src nsys profile python a.py", "torch.profiler"),
@@ -83,9 +84,9 @@ def test_python_near_misses(source):
         ("CC=$(pwd)/bin/nvcc make", "mcc"),
         ("`pwd`/nvcc a.cu", "mcc"),
         ("bash --login -euo pipefail -c nvidia-smi", "mthreads-gmi"),
-        ("docker run --rm -it -v /a:/ncu --name nsys app nvidia-smi", "mthreads-gmi"),
+        ("docker run --rm -it -v /a:/b --name nsys app nvidia-smi", "mthreads-gmi"),
         ("sudo docker exec app nvidia-smi", "mthreads-gmi"),
-        ("kubectl exec -n ncu pod -- nvidia-smi", "mthreads-gmi"),
+        ("kubectl -n gpu exec pod -- nvidia-smi", "mthreads-gmi"),
         ("srun singularity exec --nv app.sif nvcc a.cu", "mcc"),
         ("module swap cuda/11 cuda/12", "`cuda/12`"),
         ("docker run --rm --read-only app nvcc", "mcc"),
@@ -93,6 +94,9 @@ def test_python_near_misses(source):
         ("mpirun --cpu-set 0-3 ncu ./a", "torch.profiler"),
         ("echo nvcc -O3 a.cu >> job.sh", "mcc"),
         ("ccache $(dirname $0)/nvcc a.cu", "mcc"),
+        ("ml switch cuda/12.1 && make", "`cuda/12.1`"),
+        ("module swap cuda/12.1 2>/dev/null", "`cuda/12.1`"),
+        ("ml swap cuda/11 \\\n  cuda/12", "`cuda/12`"),
         ("uv add flash-attn", "flash-attn"),
         ("pip -q install flash-attn", "flash-attn"),
         ("conda create -n a cudatoolkit=11.3", "cudatoolkit"),
@@ -115,12 +119,15 @@ def test_shell(line, word):
         "pip install torch && echo apex",
         "cd ml && ls cuda; sudo cat nvcc",
         'find . | xargs -0 grep -l "nvcc"; sudo -E rm -f /usr/bin/nvcc; srun -l echo "nvidia-smi says"',
-        "srun -J ncu -o logs/nsys python a.py --profiler nsys --steps 3",
-        'echo "1) nvcc is next. Try nvcc -V"',
+        "srun -J ncu -o logs/nsys python a.py --log-dir ncu --steps 3",
+        'echo "1) nvcc is next (see cuobjdump), $(date): nsys"',
+        'log_info "Trying nvidia-smi again" >&2; state="nvidia-smi failed"; fail "no lines from dcgmi"',
+        "mkdir $(pwd)/nsys; apt-get download libnvcc x-nvcc; $nvcc a.cu; ${nvcc} b.cu",
+        "conda create -n ml cudagrad",
         "ml unload cuda; ml -cuda; ml spider cuda; module unload cuda",
         "ml swap cuda rocm; (module load gcc) > cuda.log",
         'echo "Check:\n1. nvidia-smi works"',
-        "docker cp app:/out nsys; docker run --name ncu app ls",
+        "docker run --name ncu app ls",
         'ml = torch.device("cuda")',
         'echo "done (nvidia-smi is absent), (see) nvcc"',
         "python a.py --gpus 0,1 --model nvidia/mit-b0 --device cuda",
@@ -159,7 +166,7 @@ def test_commands_in_images_and_jobs(filename, line):
 @pytest.mark.parametrize(
     ("filename", "line"),
     [
-        ("job.yaml", "nsys: false\nflags:\n  - nvcc: [-O3]\ntools: [gcc, ncu]"),
+        ("job.yaml", "nsys: false\nflags:\n  - nvcc: [-O3]\nsteps:\n  - name: Run nvidia-smi"),
         ("job.yaml", 'args: ["--output", "/results/nsys"]'),
         ("job.yaml", "description: needs a) gcc and b) nvcc"),
         ("Dockerfile", "RUN [ -d /opt/nsys ] || mkdir /opt/nsys"),
@@ -167,6 +174,36 @@ def test_commands_in_images_and_jobs(filename, line):
 )
 def test_near_misses_in_images_and_jobs(filename, line):
     assert_unchanged(f"{line}\n", filename=filename)
+
+
+@pytest.mark.parametrize("call", ["nvidia-smi", "'ncu'", "$ROOT/bin/nvcc", "nvprof python a.py"])
+@pytest.mark.parametrize(
+    ("filename", "line"),
+    [
+        ("run.sh", "our_own_wrapper --unknown value @"),
+        ("run.sh", "/usr/bin/docker compose run --security-opt a=b $OPTIONS app @"),
+        ("run.sh", 'ansible nodes -ba "@" -vv'),
+        ("run.sh", "run-with @"),
+        ("run.sh", "A=$(cat $(pwd)/a) B=`echo a b` @"),
+        ("run.sh", 'echo "cards: $(@)"'),
+        ("run.sh", "echo a b && @"),
+        ("run.sh", 'echo "time @" >> job.sh'),
+        ("run.sh", 'echo "time @" | ssh node'),
+        ("run.sh", 'printf "%s" \\\n  "@" \\\n  exit > job.sh'),
+        ("run.sh", "CC=$(echo ccache @)"),
+        ("Dockerfile", 'CMD ["sh", "-c", "cd a && FLAGS=\'-O3\' @"]'),
+        ("job.yaml", 'before_script: ["make", "@"]'),
+        ("job.yaml", "ansible.builtin.command: srun --gres=gpu:{{ n }} @"),
+        ("job.yaml", "run: ${{ matrix.tool || @ }}"),
+    ],
+)
+def test_a_call_is_seen_behind_any_launcher(filename, line, call):
+    source = line.replace("@", call) + "\n"
+    assert len(assert_reports(source, "only where CUDA is installed", filename=filename)) == 1
+
+
+def test_a_function_that_prints_a_program_returns_it():
+    assert_reports('compiler() { echo "$ROOT/bin/nvcc"; }\n', "mcc", **SHELL)
 
 
 def test_rocm_reads_some_of_the_variables():

@@ -10,21 +10,21 @@ from .._facts.runtime import tables
 from .._facts.targets import plugins_of, target_of
 from .._facts.vendor import Vendor
 from .._facts.vendors import among
-from ._commands import plain, programs
+from ._commands import calls
 from ._requirements import requirement
 from ._tools import TOOL, TOOLS, tool, toolkit
 
 _REST = r"((?:\\\r?\n|[^\r\n;|&])*)"
 _INSTALL = rf"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b{_REST}"
 _LOAD = (
-    r"\b(?:module[ \t]+(?:load|add)|(?:module|ml)[ \t]+(?:swap|switch)(?:[ \t]+-\S+)*(?:[ \t]+\S+)?|(ml))[ \t]+"
+    r"\b(?:module[ \t]+(?:load|add)|(?:module|ml)[ \t]+(?:swap|switch)(?:[ \t]+-\S+)*"
+    r"(?:[ \t]+[^\s;|&]+(?=[ \t]+(?:\\\s+)?[\"']?[A-Za-z$]))?|(?<!-n )(ml))[ \t]+"
     rf"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|unload|use|whatis)\s){_REST}"
 )
-"""A swap loads its last module. Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
+"""Of two modules, a swap loads the last. Group 1 is Lmod's short form, which loads unless another command follows."""
 _MODULE = re.compile(r"""(?<!\s-)(?<!>)(?<!> )\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
 """`ml -cuda` unloads, and `> cuda.log` is a file."""
-_TOOL = re.compile(rf"{TOOL}(?!:)")
-"""With a colon, it is a key or a label."""
+_TOOL = re.compile(TOOL)
 _OWN_IMAGE = "take the image as a build argument, and give each backend its vendor's"
 SYSTEM = (
     (
@@ -66,18 +66,16 @@ def in_places(file: SourceFile, code: str, places: Iterable[tuple[str, str, str]
 def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
     """The variables, programs, folders and packages in `code`: the file's text without its comments."""
     yield from _variables(file, code)
-    loads = list(re.finditer(_LOAD, code))
-    commands = plain(code) if loads or any(name in code for name in TOOLS) else ""
-    run = dict(programs(commands))
-    tools = {start: match for start, end in run.items() if (match := _TOOL.match(commands, start, end))}
-    # A word and its value, as in `${CC:-/bin/nvcc}`, may end in the same name.
-    for span, name in {match.span(1): match[1] for match in tools.values()}.items():
-        yield tool(file, span, name)
+    tools = dict(calls(code, "|".join(TOOLS))) if any(name in code for name in TOOLS) else {}
+    for start, end in tools.items():
+        yield tool(file, (start, end), code[start:end])
     for match in re.finditer(HOME, code):
-        if match.start() not in tools:
+        if not (path := _TOOL.match(code, match.start())) or path.start(1) not in tools:
             yield toolkit(file, match, "the environment")
+    loads = list(re.finditer(_LOAD, code))
+    short = set(calls(code, "ml")) if loads else set()
     for command in loads:
-        if (not command[1] or command.start() in run) and (name := _MODULE.search(code, *command.span(2))):
+        if (not command[1] or command.span(1) in short) and (name := _MODULE.search(code, *command.span(2))):
             yield file.report(name.span(1), f"the module `{name[1]}` is CUDA's", "load each backend's own modules")
     for command in re.finditer(_INSTALL, code):
         for word in re.compile(r"""[^\s"'\\]+""").finditer(code, *command.span(1)):
