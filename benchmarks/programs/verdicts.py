@@ -30,8 +30,15 @@ def verdict(status, output, used_gpu, is_right, findings, checkout, folder):
         own = (each for each in findings if Path(each["path"]).is_relative_to(folder))
         is_announced = any(each["blocker"] and "on the CPU" in each["message"] for each in own)
         return "stopped with a finding" if is_announced else "ran on the CPU"
-    is_announced = any(announces(each, output, checkout) for each in findings)
+    is_announced = any(announces(each, output, checkout) for each in (*findings, *listed(output)))
     return "stopped with a finding" if is_announced else "crashed unannounced"
+
+
+def listed(output):
+    """The blockers that `porter run` prints after a failure, as findings."""
+    text = output.partition("porter: the modules that were loaded have blockers:")[2]
+    for path, line, message in re.findall(r"(?m)^  (.+?):(\d+): (.*)", text):
+        yield {"path": path, "line": int(line), "end_line": int(line), "message": message, "blocker": True}
 
 
 def announces(finding, output, checkout):

@@ -30,6 +30,12 @@ def test_a_crash(line, message, blocker, outcome):
     assert verdict(1, OUTPUT, False, False, [finding], "/copy", ".") == outcome
 
 
+@pytest.mark.parametrize(("line", "outcome"), [(9, "stopped with a finding"), (1, "crashed unannounced")])
+def test_a_crash_under_porter_run(line, outcome):
+    blockers = f"porter: the modules that were loaded have blockers:\n  /copy/train.py:{line}: `cupy` needs CUDA\n"
+    assert verdict(1, OUTPUT + blockers, False, False, [], "/copy", ".") == outcome
+
+
 @pytest.mark.parametrize(
     ("path", "message", "outcome"),
     [
