@@ -1,58 +1,73 @@
-"""Tells where a shell's commands may run a program, and where they only name it.
+"""Tells where a shell's commands may run one of NVIDIA's programs, and where they only name it.
 
-Launchers and wrappers are without number, so a name counts as run unless it stands in one of the places below. A gap in
-these lists then costs a report, and never a call. It is no parser, since commands also stand in strings, Dockerfiles
-and YAML.
+Launchers and wrappers are without number, so a name counts as run unless it stands in one of the places below. It is no
+parser, since commands also stand in strings, Dockerfiles and YAML.
 """
 
 import re
 from collections.abc import Iterator
 
-from ._tools import ARGUMENTS
+from ._tools import TOOLS
 
-_BOUNDARY = r"(?P<open>[$<>]?\()|(?P<close>\))|(?P<backtick>`)|\\\r?\n|(?P<end>[\n;|&])"
-_NAMING = r"""(?:(?<![\w-])(?:-[Jo]|--(?:(?:job-)?name|output|[a-z]+-dir))(?:=|["',]* +)|>&? *)["']?[^\s;|&`()"']*"""
-"""The name of a job, a folder or an output file, with its option or redirection."""
+_BOUNDARY = r"(?P<open>[$<>]?\()|(?P<close>\))|(?P<backtick>`)|(?<!\w)\\\r?\n|(?P<end>[\n;|&])"
+_NAMING = (
+    r"""(?:(?<![\w-])(?:-[Jo]|--(?:(?:job-)?name|output|[a-z]+-dir))(?:=|["',]* +)|>&? *|://)["']?[^\s;|&`()"']*"""
+)
+"""A URL, or the name of a job, a folder or an output file with its option or redirection."""
+_NAME = rf"(?:(?<![\w.$-])(?<!\$\{{)|(?<=:-)|\$\{{\w+-|\\[nt])(?P<name>{'|'.join(TOOLS)})(?:\.exe)?(?![\w./=:-])"
+_TOKEN = re.compile(f"{_BOUNDARY}|{_NAMING}|{_NAME}")
+
+_SENDS = r"(?:\|(?!\|)|&?>(?!&))"
+"""A pipe or a file, for which printed text may be a script."""
+_GROUP_SENDS = re.compile(rf"(?m)(?:^|;)[ \t]*(?:[}})]|done)[ \t]*{_SENDS}")
 _PRINTS = (
-    r"""(?:echo|printf|(?:log|die|(?:log_)?(?:info|warn|warning|error))(?= +["']))[ \t]+"""
-    r"(?=[^\s;]+ +[^\s;])(?!(?:.|(?<=\\)\n|(?<=\\\r)\n){0,400}(?:\||>(?!&)))"
+    r"""(?P<prints>echo|printf|(?:log|die|(?:log_)?(?:info|warn|warning|error))(?= +["']))[ \t]+"""
+    rf"""(?=[^\s;]+ +[^\s;])(?!(?:"[^"]*"|'[^']*'|\\(?:\r?\n|\S)|[^\n;&|>"'\\])*{_SENDS})"""
 )
-"""One printed word may be a function's result, and text for a pipe or a file may be a script."""
+"""It takes several words, since one alone may be a function's result."""
+_HANDLES_FILES = r"(?:WORKDIR|cat|cd|cp|grep|ls|mkdir|mv|rm|\[+ -d)[ \t](?!\)|<<<)"
+_LABEL = r'"?(?:name|displayName|description|label|title|msg)"?(?::| = )(?!.*, *"?[\w-]+"?:)'
+"""With no other key on its line."""
 _RUNS_NOTHING = re.compile(
-    r"[ \t]*(?:(?:RUN|if|then|else|do|sudo|srun|xargs|(?:run|shell|command):|[{!]|-\w*)[ \t]+)*"
-    rf'(?:(?:cat|cd|cp|grep|ls|mkdir|mv|rm|\[+ -d)[ \t]|{_PRINTS}|"?(?:name|description|title|msg)"?:)'
+    r"[ \t]*(?:(?:RUN|if|then|else|do|sudo|srun|xargs|(?:run|shell|command):|[{!]|-\w*|[\w*]+\))[ \t]+)*"
+    f"(?:{_PRINTS}|{_HANDLES_FILES}|{_LABEL})"
 )
-"""The start of a command that handles files or prints, or of a label in YAML."""
-_PROSE_BEFORE = re.compile(r"(?<![\w-])(?:by|from|of|the|to|with) $")
+
+_PROSE_BEFORE = re.compile(r"(?<![\w$-])(?:by|from|of|the|to|with) $")
 _PROSE_AFTER = re.compile(
-    r"(?: \w+)? (?:and|are|does|fail(?:ed|s|ure)|for|found|has|is|not|or|output|report(?:ed|s)|was|works)(?![\w./=-])"
+    r"(?: \w+)? (?:and|are|does|fail(?:ed|s|ure)|for|found|has|is|not|or|reported|was|works)(?![\w./=$*-])"
 )
-_ARGUMENTS = re.compile(ARGUMENTS)
+_OPTION = re.compile(r"(?: +\w+)? +--?\w")
 
 
-def calls(code: str, name: str) -> Iterator[tuple[int, int]]:
-    """The span of each word that matches `name`, a pattern without groups, and may be run. A folder may lead it."""
-    word = rf"(?:(?<![\w.$-])(?<!\$\{{)|(?<=:-)|(?<=\\n))(?P<name>{name})(?:\.exe)?(?![\w./=:-])"
-    command = 0  # Where the present command starts.
-    outer: list[tuple[str, int]] = []  # Each open bracket, and where the command around it starts.
-    for token in re.finditer(f"{_BOUNDARY}|{_NAMING}|{word}", code):
+def calls(code: str) -> Iterator[tuple[int, int]]:
+    """The span of each name of `TOOLS` that may be run. One with an option after it may, even in a message."""
+    groups_end = max((each.start() for each in _GROUP_SENDS.finditer(code)), default=0)
+    is_idle: dict[int | None, bool] = {}
+    for (start, end), command in _names(code):
+        if command not in is_idle:
+            match = None if command is None else _RUNS_NOTHING.match(code, command)
+            is_idle[command] = bool(match and not (match["prints"] and start < groups_end))
+        is_prose = _PROSE_BEFORE.search(code, max(start - 6, 0), start) or _PROSE_AFTER.match(code, end)
+        if _OPTION.match(code, end) or not (is_idle[command] or is_prose):
+            yield start, end
+
+
+def _names(code: str) -> Iterator[tuple[tuple[int, int], int | None]]:
+    """Each name's span, and where its command starts: None in a substitution, whose output is used."""
+    command: int | None = 0
+    outer: list[tuple[str, int | None]] = []  # Each open bracket, and the command around it.
+    for token in _TOKEN.finditer(code):
         kind = token.lastgroup
         if kind == "name":
-            # What a substitution prints is used, as in `CC=$(echo gcc)`.
-            is_idle = not any(bracket != "(" for bracket, _ in outer[-1:]) and _RUNS_NOTHING.match(code, command)
-            if _ARGUMENTS.match(code, token.end()) or not (is_idle or _is_prose(code, token)):
-                yield token.span(kind)
+            yield token.span(kind), command
+        elif token[0] == "\n":
+            command, outer = token.end(), []
         elif kind == "end":
-            command, outer = token.end(), [] if token[0] == "\n" else outer
+            command = None if command is None else token.end()
         elif outer and kind == ("backtick" if outer[-1][0] == "`" else "close"):
             command = outer.pop()[1]
         elif kind in ("open", "backtick"):
             outer.append((token[0], command))
             # A bare bracket within a command is part of its text.
-            command = command if token[0] == "(" else token.end()
-
-
-def _is_prose(code: str, word: re.Match[str]) -> bool:
-    """Whether a word of English stands beside it, as in `gcc not found`."""
-    start, end = word.span()
-    return bool(_PROSE_BEFORE.search(code, max(start - 6, 0), start) or _PROSE_AFTER.match(code, end))
+            command = command if token[0] == "(" else None

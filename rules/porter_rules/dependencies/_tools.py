@@ -23,8 +23,6 @@ TOOLS = {
 
 TOOL = rf"(?:[^\s\"'=()`]*/)?({'|'.join(TOOLS)})(?:\.exe)?(?![\w./=-])"
 """A pattern for a program, with or without its folder. Group 1 is its name."""
-ARGUMENTS = r" +(?:-(?!--| )|[{|>%]|\S+\.cu\b|\w+ -(?!-? )|(?:profile|topo|dmon)\b)"
-"""A pattern for what follows such a program in a command, and not in a sentence."""
 
 
 def tool(file: SourceFile, where: object, name: str) -> Finding:

@@ -10,7 +10,7 @@ from .._analysis.syntax import identifier, string_text
 from .._analysis.vendor_branches import is_vendor_specific
 from .._facts.cuda import HOME
 from .._facts.targets import ALL_TARGETS, target_of
-from ._tools import ARGUMENTS, TOOL, tool, toolkit
+from ._tools import TOOL, tool, toolkit
 
 # `ncu` is part of too many words, and `cuda` is on too many lines, to be searched for bare.
 _TRIGGERS = (
@@ -42,7 +42,7 @@ def cuda_tool(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
     if isinstance(file.parent(node), ast.Expr):
         return
 
-    match = re.match(rf"(?:which )?{TOOL}(?=$|{ARGUMENTS})", text)
+    match = re.match(rf"(?:which )?{TOOL}(?=$| +(?:[-{{|>%]|\S+\.cu\b|\w+ -|(?:profile|topo|dmon)\b))", text)
     if match and (match[0] != match[1] or match.end() < len(text) or _is_run(file, node)):
         finding = tool(file, node, match[1])
     elif re.match(rf"(?:-[IL]|-Wl,-rpath,)?{HOME}\S*$", text):
