@@ -1,27 +1,24 @@
-"""Tells where a shell's commands may run one of NVIDIA's programs, and where they only name it.
+"""Tells where a shell's commands may run a program, and where they only name it.
 
 Launchers and wrappers are without number, so a name counts as run unless it stands in one of the places below. It is no
 parser, since commands also stand in strings, Dockerfiles and YAML.
 """
 
 import re
-from collections.abc import Iterator
-
-from ._tools import TOOLS
+from collections.abc import Iterable, Iterator
 
 _BOUNDARY = r"(?P<open>[$<>]?\()|(?P<close>\))|(?P<backtick>`)|(?<!\w)\\\r?\n|(?P<end>[\n;|&])"
 _NAMING = (
     r"""(?:(?<![\w-])(?:-[Jo]|--(?:(?:job-)?name|output|[a-z]+-dir))(?:=|["',]* +)|>&? *|://)["']?[^\s;|&`()"']*"""
 )
 """A URL, or the name of a job, a folder or an output file with its option or redirection."""
-_NAME = rf"(?:(?<![\w.$-])(?<!\$\{{)|(?<=:-)|\$\{{\w+-|\\[nt])(?P<name>{'|'.join(TOOLS)})(?:\.exe)?(?![\w./=:-])"
-_TOKEN = re.compile(f"{_BOUNDARY}|{_NAMING}|{_NAME}")
+_BEFORE_NAME = r"(?:(?<![\w.$-])(?<!\$\{)|(?<=:-)|\$\{\w+-|\\[nt])"
 
-_SENDS = r"(?:\|(?!\|)|&?>(?!&))"
+_SENDS = r"(?:\|(?!\|)|&?>(?!&[12]))"
 """A pipe or a file, for which printed text may be a script."""
-_GROUP_SENDS = re.compile(rf"(?m)(?:^|;)[ \t]*(?:[}})]|done)[ \t]*{_SENDS}")
+_GROUP_SENDS = re.compile(rf"(?m)(?:^|;)[ \t]*(?:(?:[}})]|done|fi|esac)[ \t]*(?:2>&1 *)?|(?P<exec>exec) +)1?{_SENDS}")
 _PRINTS = (
-    r"""(?P<prints>echo|printf|(?:log|die|(?:log_)?(?:info|warn|warning|error))(?= +["']))[ \t]+"""
+    r"""(?P<prints>echo|printf(?! -v)|(?:die|(?:log_)?(?:info|warn|warning|error))(?= +["']))[ \t]+"""
     rf"""(?=[^\s;]+ +[^\s;])(?!(?:"[^"]*"|'[^']*'|\\(?:\r?\n|\S)|[^\n;&|>"'\\])*{_SENDS})"""
 )
 """It takes several words, since one alone may be a function's result."""
@@ -29,7 +26,7 @@ _HANDLES_FILES = r"(?:WORKDIR|cat|cd|cp|grep|ls|mkdir|mv|rm|\[+ -d)[ \t](?!\)|<<
 _LABEL = r'"?(?:name|displayName|description|label|title|msg)"?(?::| = )(?!.*, *"?[\w-]+"?:)'
 """With no other key on its line."""
 _RUNS_NOTHING = re.compile(
-    r"[ \t]*(?:(?:RUN|if|then|else|do|sudo|srun|xargs|(?:run|shell|command):|[{!]|-\w*|[\w*]+\))[ \t]+)*"
+    r"[ \t]*(?:(?:RUN|if|then|else|do|sudo|srun|xargs|(?:run|shell|command):|[{!]|-[0El]?|[\w*]+\))[ \t]+)*"
     f"(?:{_PRINTS}|{_HANDLES_FILES}|{_LABEL})"
 )
 
@@ -40,24 +37,28 @@ _PROSE_AFTER = re.compile(
 _OPTION = re.compile(r"(?: +\w+)? +--?\w")
 
 
-def calls(code: str) -> Iterator[tuple[int, int]]:
-    """The span of each name of `TOOLS` that may be run. One with an option after it may, even in a message."""
-    groups_end = max((each.start() for each in _GROUP_SENDS.finditer(code)), default=0)
-    is_idle: dict[int | None, bool] = {}
-    for (start, end), command in _names(code):
-        if command not in is_idle:
-            match = None if command is None else _RUNS_NOTHING.match(code, command)
-            is_idle[command] = bool(match and not (match["prints"] and start < groups_end))
+def calls(code: str, names: Iterable[str]) -> Iterator[tuple[int, int]]:
+    """The span of each name that may be run. One with an option after it may, even in a message."""
+    groups_end = max((len(code) if each["exec"] else each.start() for each in _GROUP_SENDS.finditer(code)), default=0)
+    idle: dict[int | None, re.Match[str] | None] = {None: None}
+    for (start, end), command in _names(code, names):
+        if command is not None and command not in idle:
+            idle[command] = _RUNS_NOTHING.match(code, command)
+        match = idle[command]
+        # A printed path or setting is likelier part of a script than of a message.
+        is_script = start < groups_end or code.endswith(("/", "=", '="', "='"), 0, start)
+        is_idle = match and not (match["prints"] and is_script)
         is_prose = _PROSE_BEFORE.search(code, max(start - 6, 0), start) or _PROSE_AFTER.match(code, end)
-        if _OPTION.match(code, end) or not (is_idle[command] or is_prose):
+        if _OPTION.match(code, end) or not (is_idle or is_prose):
             yield start, end
 
 
-def _names(code: str) -> Iterator[tuple[tuple[int, int], int | None]]:
+def _names(code: str, names: Iterable[str]) -> Iterator[tuple[tuple[int, int], int | None]]:
     """Each name's span, and where its command starts: None in a substitution, whose output is used."""
     command: int | None = 0
     outer: list[tuple[str, int | None]] = []  # Each open bracket, and the command around it.
-    for token in _TOKEN.finditer(code):
+    name = rf"{_BEFORE_NAME}(?P<name>{'|'.join(names)})(?:\.exe)?(?![\w./=:-])"
+    for token in re.finditer(f"{_BOUNDARY}|{_NAMING}|{name}", code):
         kind = token.lastgroup
         if kind == "name":
             yield token.span(kind), command

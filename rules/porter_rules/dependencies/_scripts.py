@@ -18,12 +18,12 @@ _REST = r"((?:\\\r?\n|[^\r\n;|&])*)"
 _INSTALL = rf"\b(?:pip3?|conda|mamba|micromamba|uv|poetry|pdm|pixi)(?:[ \t]+-\S+)*[ \t]+(?:install|add|create)\b{_REST}"
 _SWAP = r"""(?:module|ml)[ \t]+(?:swap|switch)(?:[ \t]+-\S+)*(?:[ \t]+[^\s;|&]+(?=[ \t]+(?:\\\s+)?["']?[A-Za-z$]))?"""
 """Up to the module that it loads, which is the last of one or two."""
-_SHORT = r"""(?:^|[;&|(){!"'`:]|(?<!\S)(?:-|RUN|if|then|elif|else|do|eval|time|\w+=\S+)[ \t])[ \t]*ml"""
-"""Lmod's short form, at the start of a command. It loads unless one of its other commands follows."""
 _LOAD = (
-    rf"(?m)(?:\bmodule(?:[ \t]+-\S+)*[ \t]+(?:load|add)|\b{_SWAP}|{_SHORT})[ \t]+"
+    rf"\b(?:module(?:[ \t]+-\S+)*[ \t]+(?:load|add)|{_SWAP}|(ml))[ \t]+"
     rf"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|swap|switch|unload|use|whatis)\s){_REST}"
 )
+"""Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
+_AFTER_OPTION = re.compile(r"(?<!\S)--?\w\S*[ \t]+$")
 _MODULE = re.compile(r"""(?<!\s-)(?<!>)(?<!> )\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
 """`ml -cuda` unloads, and `> cuda.log` is a file."""
 _TOOL = re.compile(TOOL)
@@ -68,14 +68,18 @@ def in_places(file: SourceFile, code: str, places: Iterable[tuple[str, str, str]
 def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
     """The variables, programs, folders and packages in `code`: the file's text without its comments."""
     yield from _variables(file, code)
-    tools = dict(calls(code)) if any(name in code for name in TOOLS) else {}
+    tools = dict(calls(code, TOOLS)) if any(name in code for name in TOOLS) else {}
     for start, end in tools.items():
         yield tool(file, (start, end), code[start:end])
     for match in re.finditer(HOME, code):
         if not (path := _TOOL.match(code, match.start(), match.end() + 99)) or path.start(1) not in tools:
             yield toolkit(file, match, "the environment")
-    for command in re.finditer(_LOAD, code):
-        if name := _MODULE.search(code, *command.span(1)):
+    loads = list(re.finditer(_LOAD, code))
+    spans = calls(code, ["ml"]) if loads else ()
+    # `ml` is a common name for a package, an image and a namespace.
+    short = {start for start, _ in spans if not _AFTER_OPTION.search(code, max(start - 40, 0), start)}
+    for command in loads:
+        if (not command[1] or command.start() in short) and (name := _MODULE.search(code, *command.span(2))):
             yield file.report(name.span(1), f"the module `{name[1]}` is CUDA's", "load each backend's own modules")
     for command in re.finditer(_INSTALL, code):
         for word in re.compile(r"""[^\s"'\\]+""").finditer(code, *command.span(1)):
