@@ -6,6 +6,7 @@ parser, since commands also stand in strings, Dockerfiles and YAML.
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache, partial
 
 _BOUNDARY = r"(?P<open>[$<>]?\()|(?P<close>\))|(?P<backtick>`)|(?<!\w)\\\r?\n|(?P<end>[\n;|&])"
 _NAMING = (
@@ -40,11 +41,9 @@ _OPTION = re.compile(r"(?: +\w+)? +--?\w")
 def calls(code: str, names: Iterable[str]) -> Iterator[tuple[int, int]]:
     """The span of each name that may be run. One with an option after it may, even in a message."""
     groups_end = max((len(code) if each["exec"] else each.start() for each in _GROUP_SENDS.finditer(code)), default=0)
-    idle: dict[int | None, re.Match[str] | None] = {None: None}
+    idle_at = cache(partial(_RUNS_NOTHING.match, code))
     for (start, end), command in _names(code, names):
-        if command is not None and command not in idle:
-            idle[command] = _RUNS_NOTHING.match(code, command)
-        match = idle[command]
+        match = None if command is None else idle_at(command)
         # A printed path or setting is likelier part of a script than of a message.
         is_script = start < groups_end or code.endswith(("/", "=", '="', "='"), 0, start)
         is_idle = match and not (match["prints"] and is_script)

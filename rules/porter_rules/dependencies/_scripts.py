@@ -75,7 +75,7 @@ def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
         if not (path := _TOOL.match(code, match.start(), match.end() + 99)) or path.start(1) not in tools:
             yield toolkit(file, match, "the environment")
     loads = list(re.finditer(_LOAD, code))
-    spans = calls(code, ["ml"]) if loads else ()
+    spans = calls(code, ["ml"]) if any(command[1] for command in loads) else ()
     # `ml` is a common name for a package, an image and a namespace.
     short = {start for start, _ in spans if not _AFTER_OPTION.search(code, max(start - 40, 0), start)}
     for command in loads:

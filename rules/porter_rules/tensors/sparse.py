@@ -62,10 +62,11 @@ def _option(file: PythonFile, node: ast.keyword) -> Finding | None:
     if node.arg == "layout" and (file.resolve(node.value) or "").startswith("torch.sparse_"):
         is_reported = identifier(getattr(file.parent(node), "func", node)).startswith(("to_sparse", "sparse_"))
         return None if is_reported else file.report(node, _LACKS, _REMEDY)
-    is_sparse = node.arg == "sparse_grad" or (node.arg == "sparse" and _embeds(file, file.parent(node)))
+    if not (node.arg == "sparse_grad" or (node.arg == "sparse" and _embeds(file, file.parent(node)))):
+        return None
     is_off = isinstance(node.value, ast.Constant) and not node.value.value
     is_chosen = re.search(_ELSEWHERE, file.text(node.value))
-    return file.report(node, *_GRADIENT) if is_sparse and not (is_off or is_chosen) else None
+    return None if is_off or is_chosen else file.report(node, *_GRADIENT)
 
 
 def _embeds(file: PythonFile, call: ast.AST | None) -> bool:
