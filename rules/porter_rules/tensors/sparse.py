@@ -34,8 +34,8 @@ _GRADIENT = (
 def sparse_tensor(node: ast.Attribute | ast.Name | ast.keyword, file: PythonFile) -> Iterator[Finding]:
     """Reports sparse tensors, which torch_musa 2.7.1 can build and convert, but cannot add, multiply or make dense.
 
-    A sparse operator is a blocker. Each place that makes a sparse tensor is reported too, since `adjacency @ x` does
-    not show what it multiplies.
+    A sparse operator is a blocker. Calls that make a sparse tensor are reported too, since `adjacency @ x` does not
+    show what it multiplies.
 
     Reported:
     ```python
@@ -45,8 +45,8 @@ def sparse_tensor(node: ast.Attribute | ast.Name | ast.keyword, file: PythonFile
     hidden = torch.sparse.mm(adjacency.to_sparse(), hidden)
     ```
 
-    An operator is not reported where its first operand comes from `.cpu()` or `.to_dense()`, or under a test for the
-    CPU.
+    Not reported: an operator whose first operand comes from `.cpu()` or `.to_dense()`, `.cpu().to_sparse()`, code
+    under a test with `== "cpu"`, and the package `torch_sparse`.
     """
     finding = _option(file, node) if isinstance(node, ast.keyword) else _use(file, node)
     if (
