@@ -23,6 +23,19 @@ RULE = "sparse-tensor"
         ("a.to_sparse(layout=torch.sparse_csr)", False),
         ("a.to_dense()", False),
         ("a.smm(x)", False),
+        ("a.cpu().to_sparse().to(device) @ x", False),
+        ("a = b.cpu()\na.to_sparse().to(device) @ x", False),
+        ('torch.spmm(a.to("cpu").to(device), x)', True),
+        ('if offload == "cpu":\n    torch.spmm(a, x)', False),
+        ("if a.is_cpu:\n    torch.spmm(a, x)", False),
+        ('if kind in ("xpu", "musa"):\n    torch.spmm(a, x)', True),
+        ('if kind == "musa" and small:\n    pass\nelse:\n    torch.spmm(a, x)', True),
+        ('torch.nn.Embedding(3, 4, sparse=not (kind == "cpu"))', False),
+        ('torch.nn.Embedding(3, 4, sparse=False if kind != "musa" else True)', False),
+        ("from data import adjacency\nadjacency.to_sparse()", False),
+        ("map(torch.Tensor.to_sparse, parts)", False),
+        ("build(torch.sparse_coo_tensor, i, v)", False),
+        ("sparse.to_dense()", False),
         ("torch.saddmm(c, a, x)", True),
         ("make = torch.sparse.FloatTensor", False),
         ("torch.zeros(3, layout=torch.sparse_coo)", False),
@@ -43,11 +56,16 @@ def test_an_operator_blocks_and_a_new_tensor_is_reported(code, is_blocker):
     [
         "torch.nn.Embedding(3, 4, padding_idx=1, sparse=False)",
         'torch.nn.Embedding(3, 4, sparse=device.type != "musa")',
-        "torch.spmm(a.cpu().to_dense(), x)",
+        "torch.mm(a.cpu().to_dense().to(device), x)",
+        'torch.spmm(a.to("cpu"), x)',
         "a = b.cpu()\ntorch.sparse.softmax(a, 1)",
-        'if a.device.type == "cpu":\n    torch.sparse.mm(a, x)',
+        'if a.device.type != "musa":\n    torch.sparse.mm(a, x)',
         'if device.type == "xpu":\n    torch.sparse.mm(a, x)',
-        "import utils\nutils.to_sparse(a), self.to_sparse(a), frame.sparse.to_dense()",
+        "import utils\nutils.to_sparse(a)",
+        "import tensorflow as tf\ntf.sparse.to_dense(a)",
+        'torch.mm(a, x) if kind == "musa" else torch.spmm(a, x)',
+        "options.to_dense = True",
+        "def f(a: torch.sparse.FloatTensor): ...",
         "torch.sparse.SparseSemiStructuredTensor(a)",
         "import scipy.sparse\nscipy.sparse.coo_matrix(a)",
         "encoder = OneHotEncoder(sparse=True)",
@@ -60,8 +78,15 @@ def test_near_misses_stay(code):
     stays(code, rule=RULE)
 
 
-def test_a_method_counts_only_in_torch_code():
-    assert_unchanged("frame.to_sparse()\n", rule=RULE)
+def test_a_dense_operand_does_not_speak_for_the_others():
+    findings = assert_reports(f"{HEAD}torch.sparse.addmm(c.cpu().to_dense().to(device), a, x)\n", rule=RULE)
+    assert [finding.blocker for finding in findings] == [True]
+
+
+def test_a_method_counts_only_in_a_project_that_uses_torch():
+    source = "from utils import *\nadjacency.to_sparse()\n"
+    assert_unchanged(source, rule=RULE, files={"utils.py": "import pandas\n"})
+    assert_reports(source, "torch_musa", rule=RULE, files={"utils.py": "import torch\n"})
 
 
 def test_it_is_reported_only_where_the_code_may_run_on_musa():

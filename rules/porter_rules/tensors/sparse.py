@@ -1,12 +1,15 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
 from .._analysis.context import is_for_nvidia, is_guarded, may_call_runtime
-from .._analysis.modules import imports_of
-from .._analysis.syntax import called, class_around, identifier, is_self
+from .._analysis.objects import Objects
+from .._analysis.syntax import arms, call_taking, called, class_around, identifier, is_in_annotation
+from .._analysis.tensors import may_be_tensor
+from .._analysis.vendor_tests import proves
 from .._facts.targets import targets
 from .._facts.vendors import MUSA
 
@@ -14,13 +17,12 @@ _COMPUTES = r"torch\.(h?spmm|[dh]?smm|s(sp)?addmm|sparse\.(mm|(sampled_)?addmm|(
 _MAKES = r"torch\.(_?sparse_\w+_tensor(_unsafe)?|sparse\.((?!Sparse)\w+Tensor|spdiags))"
 _METHODS = r"to_sparse(_(coo|[bc]s[rc]))?|to_dense|sparse_mask|smm|sspaddmm"
 _EMBEDS = r"torch\.nn\.(Embedding(Bag)?(\.from_pretrained)?|functional\.embedding(_bag)?)"
-_ELSEWHERE = r"""== *["']cpu["']|!= *["']musa["']"""
 
 _LACKS = "torch_musa 2.7.1 cannot add, multiply or densify a sparse tensor"
 _REMEDY = "keep it on the CPU, or make it dense there and use dense operators; suppress this where it is on the CPU"
 _GRADIENT = (
     "torch_musa 2.7.1 cannot apply a sparse gradient",
-    "on MUSA, ask for dense gradients, and use `Adam` in place of `SparseAdam`",
+    'ask for it only if `device.type != "musa"`, and on MUSA use `Adam` in place of `SparseAdam`',
 )
 
 
@@ -45,17 +47,24 @@ def sparse_tensor(node: ast.Attribute | ast.Name | ast.keyword, file: PythonFile
     hidden = torch.sparse.mm(adjacency.to_sparse(), hidden)
     ```
 
-    Not reported: an operator whose first operand comes from `.cpu()` or `.to_dense()`, `.cpu().to_sparse()`, code
-    under a test with `== "cpu"`, and the package `torch_sparse`.
+    Not reported: an operator or a `.to_dense()` of what was just moved to the CPU, and an arm that MUSA does not
+    reach, such as that of `!= "musa"`. Under a test for the CPU, an operator is reported and does not block.
     """
     finding = _option(file, node) if isinstance(node, ast.keyword) else _use(file, node)
-    if (
-        finding
-        and may_call_runtime(file, node)
-        and not is_for_nvidia(file, node)
-        and not is_guarded(file, node, lambda test: re.search(_ELSEWHERE, file.text(test)))
-    ):
+    if finding and _may_run_on_musa(file, node):
         yield finding
+
+
+def _may_run_on_musa(file: PythonFile, node: ast.AST) -> bool:
+    """Unlike a port, a report also concerns the arm that was written for MUSA."""
+    lineage = pairwise((node, *file.ancestors(node)))
+    for test, outcome in ((test, outcome) for at, up in lineage for test, outcome, arm in arms(up) if at in arm):
+        if MUSA in proves(test, outcome, ()):
+            return True
+        if not outcome and _compares(test, ast.Eq, MUSA):
+            return False
+    is_elsewhere = is_for_nvidia(file, node) or is_guarded(file, node, _rules_out_musa)
+    return may_call_runtime(file, node) and not is_elsewhere
 
 
 def _option(file: PythonFile, node: ast.keyword) -> Finding | None:
@@ -65,8 +74,7 @@ def _option(file: PythonFile, node: ast.keyword) -> Finding | None:
     if not (node.arg == "sparse_grad" or (node.arg == "sparse" and _embeds(file, file.parent(node)))):
         return None
     is_off = isinstance(node.value, ast.Constant) and not node.value.value
-    is_chosen = re.search(_ELSEWHERE, file.text(node.value))
-    return None if is_off or is_chosen else file.report(node, *_GRADIENT)
+    return None if is_off or _rules_out_musa(node.value) else file.report(node, *_GRADIENT)
 
 
 def _embeds(file: PythonFile, call: ast.AST | None) -> bool:
@@ -79,28 +87,53 @@ def _embeds(file: PythonFile, call: ast.AST | None) -> bool:
 
 def _use(file: PythonFile, node: ast.Attribute | ast.Name) -> Finding | None:
     name, call = file.resolve(node, aliases=False) or "", called(file, node)
-    is_used = call or isinstance(file.parent(node), ast.Assign)
     if name == "torch.optim.SparseAdam":
         return file.report(node, *_GRADIENT, blocker=call is not None)
     if re.fullmatch(_COMPUTES, name):
-        if not (call and call.args and _comes_from(file, call.args[0], "cpu", "to_dense")):
-            return file.report(node, f"`{name}` fails on sparse tensors in torch_musa 2.7.1", _REMEDY, blocker=True)
-    elif is_used and (re.fullmatch(_MAKES, name) or (not name and _is_sparse_method(file, node))):
+        # The operands are on one device, so the first tells it for all.
+        if not (call and call.args and _is_moved_to_the_cpu(file, call.args[0])):
+            message = f"`{name}` fails on sparse tensors in torch_musa 2.7.1"
+            return file.report(node, message, _REMEDY, blocker=not is_guarded(file, node, _asks_for_the_cpu))
+    elif (re.fullmatch(_MAKES, name) and not _is_only_a_type(file, node)) or _is_sparse_method(file, node):
         return file.report(node, _LACKS, _REMEDY)
     return None
 
 
+def _is_only_a_type(file: PythonFile, node: ast.expr) -> bool:
+    listed = file.parent(node)
+    taker = call_taking(file, listed if isinstance(listed, ast.Tuple) else node)
+    return is_in_annotation(file, node) or (taker is not None and identifier(taker) == "isinstance")
+
+
 def _is_sparse_method(file: PythonFile, node: ast.expr) -> bool:
-    """Whether it is one of `_METHODS`, of what may be a tensor on the GPU. pandas has `frame.sparse.to_dense`."""
-    return (
-        isinstance(node, ast.Attribute)
-        and re.fullmatch(_METHODS, node.attr) is not None
-        and "torch" in file.memo(imports_of)
-        and not (is_self(node.value) or identifier(node.value) == "sparse" or _comes_from(file, node.value, "cpu"))
+    """Whether it is one of `_METHODS`, of what may be a tensor. One made on the CPU may be moved later."""
+    if not (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and re.fullmatch(_METHODS, node.attr)):
+        return False
+    if node.attr == "to_dense" and _is_moved_to_the_cpu(file, node.value):
+        return False
+    is_unbound = (file.resolve(node.value) or "").startswith("torch.")
+    return is_unbound or (may_be_tensor(file, node.value) and file.memo(Objects).uses_torch())
+
+
+def _is_moved_to_the_cpu(file: PythonFile, node: ast.expr) -> bool:
+    """Whether it is a call of `.cpu()` or `.to("cpu")`, or a variable that is given nothing else."""
+    values = [binding.value for binding in file.bindings(node)] if isinstance(node, ast.Name) else [node]
+    return bool(values) and all(
+        isinstance(each, ast.Call) and ast.unparse(each).endswith((".cpu()", ".to('cpu')")) for each in values
     )
 
 
-def _comes_from(file: PythonFile, node: ast.expr, *methods: str) -> bool:
-    """Whether it is a call of one of `methods`, or a variable that is given nothing else."""
-    values = [binding.value for binding in file.bindings(node)] if isinstance(node, ast.Name) else [node]
-    return bool(values) and all(isinstance(each, ast.Call) and identifier(each.func) in methods for each in values)
+def _asks_for_the_cpu(test: ast.expr) -> bool:
+    """It may ask about another tensor, or an offload, and so proves nothing."""
+    return identifier(test) == "is_cpu" or _compares(test, ast.Eq, "cpu")
+
+
+def _rules_out_musa(test: ast.expr) -> bool:
+    return _compares(test, ast.NotEq, MUSA)
+
+
+def _compares(test: ast.expr, how: type[ast.cmpop], kind: str) -> bool:
+    match test:
+        case ast.Compare(ops=[op], comparators=[ast.Constant(value=value)]):
+            return isinstance(op, how) and value == kind
+    return False
