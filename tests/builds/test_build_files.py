@@ -71,6 +71,10 @@ def test_cmake_for_musa_reports_the_language():
         ("target_link_libraries(a cudnn)\n", "no plain equivalent"),
         ('string(REPLACE "-lineinfo" "" A "${A}")\n', "-lineinfo"),
         ("if(EXISTS /usr/local/cuda)\nendif()\n", "by hand"),
+        ("link_directories(/usr/local/cuda-${V}/lib64)\n", "its version"),
+        ("link_directories(/usr/local/cuda${SUFFIX})\n", "its version"),
+        ("link_directories(/usr/local/cuda-12.${MINOR})\n", "its version"),
+        ("link_directories(/opt/cuda/12.1/lib64)\n", "its version"),
         ("if(USE_MUSA)\nelse()\n  enable_language(CUDA)\nendif()\n", "no arm for rocm"),
     ],
 )

@@ -2,9 +2,10 @@ import pytest
 
 from porter import FileError
 from porter.testing import assert_reports, assert_unchanged, ported
-from porter_rules._facts.packages import PACKAGES
+from porter_rules._facts.packages import KERNEL_PACKAGES, PACKAGES, PARTLY_KERNEL_PACKAGES
 
 IMPORTS = {"rule": "cuda-only-import"}
+EXTENSIONS = {"rule": "extension-import"}
 
 
 def reported(source, filename, **case):
@@ -56,6 +57,32 @@ def test_the_projects_own_package_is_no_dependency():
     assert_unchanged("import apex\n", files={"src/apex/__init__.py": ""}, **IMPORTS)
     assert_unchanged("import cuda\n", filename="tools/run.py", files={"tools/cuda.py": ""}, **IMPORTS)
     assert_reports("import cupy\n", filename="lib/a.py", files={"lib/__init__.py": "", "lib/cupy.py": ""}, **IMPORTS)
+
+
+@pytest.mark.parametrize("module", [*KERNEL_PACKAGES, *PARTLY_KERNEL_PACKAGES])
+def test_a_package_with_kernels_blocks_unless_much_of_it_needs_none(module):
+    [finding] = assert_reports(f"from {module} import a, b\n", f"`{module}`", **EXTENSIONS)
+    assert finding.blocker == (module in KERNEL_PACKAGES)
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "word", "blocks"),
+    [
+        ("import torch_sparse\n", "portable", "Moore Threads' fork", True),
+        ("import torch_sparse\n", "musa", "Moore Threads' fork", False),
+        ("import torch_cluster\n", "musa", "torch's own operators", True),
+        ("import torch_cluster\n", "rocm", "from source", False),
+        ("from mmcv import Config, ops\n", "paddle", "torch's own operators", True),
+        ("def convolve():\n    import spconv.pytorch\n", "portable", "torch's own operators", False),
+    ],
+)
+def test_the_remedy_for_kernels_is_the_targets(source, target, word, blocks):
+    assert [each.blocker for each in assert_reports(source, word, target=target, **EXTENSIONS)] == [blocks]
+
+
+def test_what_brings_no_kernels_from_outside_stays():
+    assert_unchanged("import mmcv, dglue\nfrom . import spconv\n", **EXTENSIONS)
+    assert_unchanged("import gsplat\n", files={"gsplat/__init__.py": ""}, **EXTENSIONS)
 
 
 def test_requirements_txt():

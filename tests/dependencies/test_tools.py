@@ -1,6 +1,7 @@
 import pytest
 
 from porter.testing import assert_reports, assert_unchanged
+from porter_rules.dependencies._tools import TOOLS
 
 SHELL = {"filename": "run.sh"}
 
@@ -16,6 +17,8 @@ SHELL = {"filename": "run.sh"}
         'Path(home) / "bin" / "nvcc"',
         'compiler = os.environ.get("NVCC", "nvcc")',
         'flags = ["-I/usr/local/cuda-12.1/include"]',
+        'home = f"/usr/local/cuda-{version}/bin"',
+        'home = "/opt/cuda-" + version',
     ],
 )
 def test_programs_and_folders_in_python(source):
@@ -47,6 +50,15 @@ def test_python_near_misses(source):
         ("if ! command -v nvcc; then exit; fi", "mcc"),
         ("A=1 sudo -E /usr/local/cuda/bin/ncu python a.py", "torch.profiler"),
         ("export PATH=/usr/local/cuda/bin:$PATH", "toolkit"),
+        ("PATH=/usr/local/cuda-${V}/bin:$PATH", "toolkit"),
+        ("ls /usr/local/cuda-$V", "toolkit"),
+        ("ls /usr/local/cuda-*/lib64", "toolkit"),
+        ("ls /opt/cuda-12.$MINOR", "toolkit"),
+        ("ls /usr/lib/cuda", "toolkit"),
+        ("set -e; ml cuda", "`cuda`"),
+        ("module purge -f&& ml cuda", "`cuda`"),
+        ("case $1 in --gpu) ml cuda;; esac", "`cuda`"),
+        ("pip install a -f https://example.com/whl/torch-2.1.0+cu118.html", "`cu118`"),
         ("module load gcc cuda/12.1", "cuda/12.1"),
         ("python -m pip install -q torch \\\n  'flash-attn>=2'", "flash-attn"),
         ("ml gcc cuda/12.1", "cuda/12.1"),
@@ -143,6 +155,7 @@ def test_shell(line, word):
         "ml swap cuda rocm; (module load gcc) > cuda.log",
         'echo "Check:\n1. nvidia-smi works"',
         "docker run --name ncu app ls",
+        "ls /opt/cuda_ext /usr/local/cuda-notes",
         'ml = torch.device("cuda")',
         'echo "done (nvidia-smi is absent), (see) nvcc"',
         "python a.py --gpus 0,1 --model nvidia/mit-b0 --device cuda",
@@ -232,6 +245,12 @@ def test_near_misses_in_images_and_jobs(filename, line):
 def test_a_call_is_seen_behind_any_launcher(filename, line, call):
     source = line.replace("@", call) + "\n"
     assert len(assert_reports(source, "only where CUDA is installed", filename=filename)) == 1
+
+
+@pytest.mark.parametrize("name", TOOLS)
+def test_every_program_in_the_table_is_found(name):
+    assert_reports(f"sudo {name} list\n", f"`{name}`", **SHELL)
+    assert_reports(f'run(["{name}", "list"])\n', f"`{name}`", rule="cuda-tool")
 
 
 def test_a_function_that_prints_a_program_returns_it():

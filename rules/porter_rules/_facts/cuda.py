@@ -68,7 +68,8 @@ LIBRARY = (
     r"cuda(?:rt|devrt)?|cu(?:blas(?:Lt)?|rand|fftw?|sparse(?:Lt)?|solver|dnn\w*|libos|pti|tensor|file)|nccl|nvrtc"
     r"|nvjpeg|nvToolsExt|nvJitLink|nvidia-ml|nvinfer|nvshmem\w*"
 )
-HOME = r"(?:/usr/local/cuda(?:-[\d.]+)?|/opt/cuda)(?![\w.-])"
+HOME = r"/(?:usr/local|usr/lib|opt)/cuda(?:[-_]?\d[\d.]*|[-_])?(?![\w.-])"
+"""The toolkit's folder, with as much of its version as is written out."""
 HOME_VARIABLE = r"CUDA_(?:HOME|PATH|ROOT)"
 VARIABLE = (
     rf"{HOME_VARIABLE}|CUDA_(?:VISIBLE_DEVICES|LAUNCH_BLOCKING|AUTO_BOOST|MODULE_LOADING|(?:CACHE|DEVICE|MPS)_\w+)|CUDACXX"

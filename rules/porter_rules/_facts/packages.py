@@ -86,6 +86,14 @@ IMPORT_WORDS = (
     *("mamba_ssm", "causal_conv1d", "_gemm", "deep_ep", "tensorrt", "modelopt", "nvitop"),
 )
 
+KERNEL_PACKAGES = (
+    *("torch_sparse", "torch_scatter", "torch_cluster", "torch_spline_conv", "pyg_lib", "dgl", "mmcv.ops", "spconv"),
+    *("MinkowskiEngine", "torchsparse", "nvdiffrast", "diff_gaussian_rasterization", "gsplat", "nerfacc", "natten"),
+)
+"""Extensions of torch that compile CUDA kernels. Unlike `PACKAGES`, most of them import without CUDA."""
+PARTLY_KERNEL_PACKAGES = ("detectron2", "kaolin", "pytorch3d")
+"""Much of these runs without their kernels."""
+
 _BY_MODULE = {module: package for package in PACKAGES for module in package.modules}
 
 

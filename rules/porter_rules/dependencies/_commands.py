@@ -56,7 +56,7 @@ def _names(code: str, names: Iterable[str]) -> Iterator[tuple[tuple[int, int], i
     """Each name's span, and where its command starts: None in a substitution, whose output is used."""
     command: int | None = 0
     outer: list[tuple[str, int | None]] = []  # Each open bracket, and the command around it.
-    name = rf"{_BEFORE_NAME}(?P<name>{'|'.join(names)})(?:\.exe)?(?![\w./=:-])"
+    name = rf"{_BEFORE_NAME}(?P<name>{'|'.join(map(re.escape, names))})(?:\.exe)?(?![\w./=:-])"
     for token in re.finditer(f"{_BOUNDARY}|{_NAMING}|{name}", code):
         kind = token.lastgroup
         if kind == "name":

@@ -32,7 +32,7 @@ def may_require_cuda(text: str) -> bool:
 
 def requirement(file: SourceFile, where: object, text: str, extra: str = "") -> Finding | None:
     """The finding for one requirement, if it is for CUDA alone. `text` may be an option or a URL, as for pip."""
-    if index := re.search(r"/(?:whl|wheels)/(?:\w+/)?(cu\d+)\b", text):
+    if index := re.search(r"/(?:whl|wheels)/(?:\w+/|torch-[^/\s]+(?:\+|%2B))?(cu\d+)\b", text):
         return file.report(where, f"this index serves builds for CUDA (`{index[1]}`)", "let each backend name its own")
     wanted = manifests.requirement(text) if may_require_cuda(text) else None
     if wanted is None:

@@ -23,7 +23,7 @@ _LOAD = (
     rf"(?!\s|=|(?:av|avail|help|list|restore|rm|save|show|spider|swap|switch|unload|use|whatis)\s){_REST}"
 )
 """Group 1 is Lmod's short form, which loads unless one of its other commands follows."""
-_AFTER_OPTION = re.compile(r"(?<!\S)--?\w\S*[ \t]+$")
+_AFTER_OPTION = re.compile(r"(?<!\S)--?\w[^\s;&|)]*[ \t]+$")
 _MODULE = re.compile(r"""(?<!\s-)(?<!>)(?<!> )\b((?i:cuda|cudnn|nccl)[^\s"')]*)""")
 """`ml -cuda` unloads, and `> cuda.log` is a file."""
 _TOOL = re.compile(TOOL)

@@ -1,11 +1,17 @@
 """NVIDIA's programs and folders, and their equivalents."""
 
+import re
+
 from porter.rule import Finding, SourceFile
 
 from .._facts.vendors import VENDORS
 
 _PROFILER = "use `torch.profiler`, or run it on CUDA only"
-_ON_CUDA = "run it on CUDA only"
+_OTHERS = """
+    ptxas cuobjdump nvdisasm fatbinary cuda-gdb cuda-memcheck compute-sanitizer trtexec dcgmi nv-hostengine tegrastats
+    nvidia-docker nvidia-ctk nvidia-container-cli nvidia-cuda-mps-control nvidia-persistenced nvidia-modprobe
+    nvidia-settings nvidia-xconfig nvidia-debugdump nvidia-bug-report.sh
+"""
 _COMPILERS = " and ".join(f"{each.toolchain.compiler.name} on {each.title}" for each in VENDORS.values())
 _MONITORS = " and ".join(
     f"`{each.toolchain.monitor}` on {each.title}" for each in VENDORS.values() if each.toolchain.monitor
@@ -14,14 +20,11 @@ _MONITORS = " and ".join(
 TOOLS = {
     "nvcc": f"the compiler is {_COMPILERS}, each with its own flags and version numbers",
     "nvidia-smi": f"ask torch instead, or call {_MONITORS}",
-    "nsys": _PROFILER,
-    "ncu": _PROFILER,
-    "nvprof": _PROFILER,
-    **dict.fromkeys(("ptxas", "cuobjdump", "nvdisasm", "cuda-gdb", "cuda-memcheck", "compute-sanitizer"), _ON_CUDA),
-    **dict.fromkeys(("dcgmi", "nvidia-docker", "nvidia-cuda-mps-control"), _ON_CUDA),
+    **dict.fromkeys(("nsys", "ncu", "nvprof", "nv-nsight-cu-cli"), _PROFILER),
+    **dict.fromkeys(_OTHERS.split(), "run it on CUDA only"),
 }
 
-TOOL = rf"(?:[^\s\"'=()`]*/)?({'|'.join(TOOLS)})(?:\.exe)?(?![\w./=-])"
+TOOL = rf"(?:[^\s\"'=()`]*/)?({'|'.join(map(re.escape, TOOLS))})(?:\.exe)?(?![\w./=-])"
 """A pattern for a program, with or without its folder. Group 1 is its name."""
 
 

@@ -10,12 +10,12 @@ from .._analysis.syntax import identifier, string_text
 from .._analysis.vendor_branches import is_vendor_specific
 from .._facts.cuda import HOME
 from .._facts.targets import ALL_TARGETS, target_of
-from ._tools import TOOL, tool, toolkit
+from ._tools import TOOL, TOOLS, tool, toolkit
 
 # `ncu` is part of too many words, and `cuda` is on too many lines, to be searched for bare.
 _TRIGGERS = (
-    *("nvcc", "nvidia-", "nsys", "nvprof", "ptxas", "cuobjdump", "nvdisasm", "compute-sanitizer", "dcgmi"),
-    *('"ncu', "'ncu", "/ncu", "which ncu", "/cuda", "cuda-gdb", "cuda-memcheck"),
+    *(name for name in TOOLS if name != "ncu" and not name.startswith("nvidia-")),
+    *("nvidia-", '"ncu', "'ncu", "/ncu", "which ncu", "/cuda"),
 )
 _TAKES_PROGRAM = r"which|find_executable|join|joinpath|Path|system|popen|Popen|run|call|check_\w+|get\w*output|getenv"
 

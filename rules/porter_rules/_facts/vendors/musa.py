@@ -123,6 +123,10 @@ VENDOR = Vendor(
     ),
     variables=tables.MUSA_VARIABLES,
     architectures_variable="TORCH_MUSA_ARCH_LIST",
+    packages={
+        **dict.fromkeys(("pytorch3d", "torch_scatter", "torch_sparse"), "install Moore Threads' fork of it"),
+        "mmcv.ops": "build mmcv from source, with torch_musa installed",
+    },
     capabilities="MUSA's capabilities are (2, 1), (2, 2) and (3, 1), so a test on NVIDIA's scale is silently false",
     rank=1,
 )

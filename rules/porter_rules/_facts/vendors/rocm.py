@@ -74,6 +74,8 @@ def _header(path: str) -> str | None:
     return path.replace("cuda", "hip") if kind == "thrust" else _HEADERS.get(path)
 
 
+_FROM_SOURCE = "build it from source, with ROCm's torch installed"
+
 VENDOR = Vendor(
     "rocm",
     "ROCm",
@@ -148,6 +150,8 @@ VENDOR = Vendor(
         **dict.fromkeys(("bitsandbytes", "cupy", "flash_attn", "mamba_ssm", "xformers"), "install its ROCm build"),
         **dict.fromkeys(("apex", "scaled_softmax_cuda"), "install ROCm's fork of apex"),
         "transformer_engine": "install ROCm's fork of Transformer Engine",
+        **dict.fromkeys(("torch_sparse", "torch_scatter", "torch_cluster", "torch_spline_conv"), _FROM_SOURCE),
+        **dict.fromkeys(("detectron2", "mmcv.ops", "nerfacc", "pytorch3d"), _FROM_SOURCE),
     },
     capabilities="ROCm's capabilities overlap NVIDIA's: an MI200 is (9, 0)",
     rank=0,
