@@ -44,6 +44,7 @@ MARK = (
             "set_source_files_properties(a.cu PROPERTIES LANGUAGE HIP)\n",
         ),
         ("link_directories(/usr/local/cuda-12.4/lib64)\n", "link_directories(/opt/rocm/lib)\n"),
+        ("add_compile_options(-I/opt/cuda11.8/include)\n", "add_compile_options(-I/opt/rocm/include)\n"),
     ],
 )
 def test_cmake_for_rocm(before, after):
@@ -74,7 +75,13 @@ def test_cmake_for_musa_reports_the_language():
         ("link_directories(/usr/local/cuda-${V}/lib64)\n", "its version"),
         ("link_directories(/usr/local/cuda${SUFFIX})\n", "its version"),
         ("link_directories(/usr/local/cuda-12.${MINOR})\n", "its version"),
-        ("link_directories(/opt/cuda/12.1/lib64)\n", "its version"),
+        *(
+            (f"link_directories({path})\n", "the whole path")
+            for path in (
+                *("/opt/cuda/12.1/lib64", "/opt/cuda/v12", "/opt/cuda/${V}", "/opt/cuda/cuda-11.0", "/opt/cuda@V@"),
+                *("/opt/cuda*", "$ENV{HOME}/opt/cuda-11.8", "~/opt/cuda", "src/opt/cuda"),
+            )
+        ),
         ("if(USE_MUSA)\nelse()\n  enable_language(CUDA)\nendif()\n", "no arm for rocm"),
     ],
 )

@@ -68,15 +68,15 @@ LIBRARY = (
     r"cuda(?:rt|devrt)?|cu(?:blas(?:Lt)?|rand|fftw?|sparse(?:Lt)?|solver|dnn\w*|libos|pti|tensor|file)|nccl|nvrtc"
     r"|nvjpeg|nvToolsExt|nvJitLink|nvidia-ml|nvinfer|nvshmem\w*"
 )
-HOME = r"/(?:usr/local|usr/lib|opt)/cuda(?:[-_]?\d[\d.]*|[-_])?(?![\w.-])"
+HOME = r"/(?:usr/local|usr/lib|opt)/cuda(?:[-_]?\d[\w.-]*|[-_])?(?![\w.-])"
 """The toolkit's folder, with as much of its version as is written out."""
 HOME_VARIABLE = r"CUDA_(?:HOME|PATH|ROOT)"
 VARIABLE = (
     rf"{HOME_VARIABLE}|CUDA_(?:VISIBLE_DEVICES|LAUNCH_BLOCKING|AUTO_BOOST|MODULE_LOADING|(?:CACHE|DEVICE|MPS)_\w+)|CUDACXX"
-    r"|PYTORCH_(?:NO_)?CUDA_\w+|TORCH_(?:CUDA|CUDNN|NCCL)_\w+"
+    r"|PYTORCH_(?:NO_)?CUDA_\w+|TORCH_(?:CUDA|CUDNN|NCCL|NVCC)_\w+"
     r"|(?:NCCL|CUBLAS|CUDNN|NVTE|NVSHMEM)_\w+|NVIDIA_(?:VISIBLE_DEVICES|TF32_OVERRIDE)"
 )
-VARIABLE_PREFIXES = ("CUDA_", "NCCL_", "CUBLAS_", "CUDNN_", "NVIDIA_", "NVTE_", "NVSHMEM_", "CUDACXX")
+VARIABLE_PREFIXES = ("CUDA_", "NCCL_", "CUBLAS_", "CUDNN_", "NVIDIA_", "NVTE_", "NVSHMEM_", "CUDACXX", "TORCH_NVCC_")
 """Every match of `VARIABLE` holds one."""
 ARCHITECTURES_VARIABLE = "TORCH_CUDA_ARCH_LIST"
 

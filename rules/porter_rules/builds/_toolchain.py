@@ -23,8 +23,11 @@ NVCC_ONLY = re.compile(
 
 
 _HOME_LIBRARIES = re.compile(r"(?i)cuda\w*[)}]/lib(64)\b")
-_HOME = re.compile(rf"{HOME}(?:(?P<libraries>/lib64\b)|(?P<version>(?<=[-_.])|(?=/\d|[*?$@%[{{])))?")
-"""A version that is computed, or is a folder below, would be left dangling on another toolkit's folder."""
+_HOME = re.compile(rf"{HOME}(/lib64\b)?")
+_WHOLE_HOME = re.compile(
+    rf"(?:(?<![\w)}}~.@%*/])|(?<=-[IL])|(?<=-isystem)){HOME}(?<![-_.])(?![*?$@%[{{]|/(?:v?\d|cuda|[$@]))"
+)
+"""Not below another folder, and with no version after it: either would be left around another toolkit's folder."""
 LINKED = rf"(?:{LIBRARY}|c10_cuda|torch_cuda)(?:_static)?"
 _LIBRARY = re.compile(rf"(?<![\w-])-l({LINKED})(?![\w-])")
 _LIBRARY_FILE = re.compile(rf"(?:(?<=lib/)|(?<=lib64/)|(?<=stubs/)|(?<=-l:))lib({LINKED})\.(?:so[.\d]*|a)(?![\w.])")
@@ -66,11 +69,11 @@ def common(file: SourceFile, code: str, statement: scripts.Statement) -> Iterato
     for match in _COMPILER.finditer(code, *span):
         yield rename(file, match.span(), own.compiler.name if own else None)
     for match in _HOME.finditer(code, *span):
-        if own and match["version"] is not None:
-            remedy = f"put `{own.home}` in place of it and its version"
+        if own and not _WHOLE_HOME.match(code, match.start()):
+            remedy = f"put the toolkit's folder, such as `{own.home}`, in place of the whole path with its version"
             yield file.report(match, f"`{match[0]}` ties this build to CUDA", remedy)
         else:
-            yield rename(file, match.span(), own.home + "/lib" * bool(match["libraries"]) if own else None)
+            yield rename(file, match.span(), own.home + "/lib" * bool(match[1]) if own else None)
     if own and not _HOME.search(code, *span):
         for match in _HOME_LIBRARIES.finditer(code, *span):
             yield file.fix(match.span(1), f"{own.home} has `lib` and no `lib64`", file.replace(match.span(1), ""))
