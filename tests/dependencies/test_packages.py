@@ -80,6 +80,11 @@ def test_the_remedy_for_kernels_is_the_targets(source, target, word, blocks):
     assert [each.blocker for each in assert_reports(source, word, target=target, **EXTENSIONS)] == [blocks]
 
 
+def test_the_findings_for_one_package_share_a_topic():
+    found = assert_reports("import dgl\nimport dgl.nn\nimport gsplat\n", **EXTENSIONS)
+    assert [each.topic for each in found] == ["import dgl", "import dgl", "import gsplat"]
+
+
 def test_what_brings_no_kernels_from_outside_stays():
     assert_unchanged("import mmcv, dglue\nfrom . import spconv\n", **EXTENSIONS)
     assert_unchanged("import gsplat\n", files={"gsplat/__init__.py": ""}, **EXTENSIONS)

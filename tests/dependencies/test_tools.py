@@ -19,6 +19,12 @@ SHELL = {"filename": "run.sh"}
         'flags = ["-I/usr/local/cuda-12.1/include"]',
         'home = f"/usr/local/cuda-{version}/bin"',
         'home = "/opt/cuda-" + version',
+        'os.environ["PATH"] += ":/usr/local/cuda/bin"',
+        'flags = "-O2 -I /usr/local/cuda/include"',
+        'os.system("cp a /usr/local/cuda/lib64")',
+        'os.system("sudo ncu python a.py")',
+        'output = run(shlex.split("cd a && compute-sanitizer ./" + name))["out"]',
+        'command = ["sudo", "tegrastats"] + more; Popen(command)',
     ],
 )
 def test_programs_and_folders_in_python(source):
@@ -32,6 +38,7 @@ def test_programs_and_folders_in_python(source):
         'for key in ("nvcc", "mcc"): pass',
         'warn("nvcc was not found in /usr/local/cuda")',
         '"""nvcc -V"""',
+        'run(flags={"nvcc": []}); label = "timed under nsys"',
         'name = "concurrency"; path = "/usr/local/cudatext"',
     ],
 )
@@ -55,6 +62,13 @@ def test_python_near_misses(source):
         ("ls /usr/local/cuda-*/lib64", "toolkit"),
         ("ls /opt/cuda-12.$MINOR", "toolkit"),
         ("ls /usr/lib/cuda", "toolkit"),
+        ("ls /usr/local/cuda-10.1-cudnn7", "toolkit"),
+        ('TORCH_NVCC_FLAGS="-O2" make', "TORCH_NVCC_FLAGS"),
+        ("pip install a -f https://example.com/whl/torch-${T}+cu${V}.html", "`cu${V}`"),
+        ("pip install a -f https://example.com/wheels/torch-2.1/cu118/repo.html", "`cu118`"),
+        ("pip install a -f https://example.com/a/dist/cu118/torch2.1/index.html", "`cu118`"),
+        ("pip install a==0.6+pt20cu118", "`+pt20cu118`"),
+        ("pip install spconv-cu${V}", "spconv"),
         ("set -e; ml cuda", "`cuda`"),
         ("module purge -f&& ml cuda", "`cuda`"),
         ("case $1 in --gpu) ml cuda;; esac", "`cuda`"),
@@ -251,6 +265,15 @@ def test_a_call_is_seen_behind_any_launcher(filename, line, call):
 def test_every_program_in_the_table_is_found(name):
     assert_reports(f"sudo {name} list\n", f"`{name}`", **SHELL)
     assert_reports(f'run(["{name}", "list"])\n', f"`{name}`", rule="cuda-tool")
+
+
+@pytest.mark.parametrize(("rule", "use"), [("cuda-tool", 'run(["nvidia-smi"])'), ("cuda-only-import", "import pynvml")])
+def test_rocm_passes_a_test_for_cuda_unless_it_is_told_apart(rule, use):
+    source = f"import torch\nif torch.cuda.is_available():\n    {use}\n"
+    assert_unchanged(source, rule=rule, target="musa")
+    assert_reports(source, "CUDA", rule=rule, target="rocm")
+    for test in ("torch.version.cuda", "torch.cuda.is_available() and not torch.version.hip", 'kind == "xpu"'):
+        assert_unchanged(source.replace("torch.cuda.is_available()", test), rule=rule, target="rocm")
 
 
 def test_a_function_that_prints_a_program_returns_it():

@@ -8,9 +8,11 @@ from itertools import pairwise
 from porter.rule import PythonFile
 
 from .._facts.libraries import KERNEL_FACTORIES, KERNEL_LANGUAGES
+from .._facts.targets import answers_to_cuda
 from .nvidia_choices import is_narrowed_to_nvidia
-from .syntax import arms, identifier
+from .syntax import arms, identifier, words
 from .vendor_branches import is_vendor_specific
+from .vendor_tests import CUDA, proves
 
 _KERNEL_DECORATORS = ("jit", "kernel", "prim_func", "autotune", "heuristics", "vectorize")
 _FOR_NVIDIA = r"""(?<![\w.])[\w.]*(?i:nvidia)|\.DEVICE_TYPE == ["']cuda"""
@@ -64,11 +66,7 @@ def is_scripted(file: PythonFile, node: ast.AST, decorator: str = "torch.jit.scr
 
 def is_guarded(file: PythonFile, node: ast.AST, by: Callable[[ast.expr], object]) -> bool:
     """Whether `node` runs only once a test that `by` accepts has held, directly or through a variable."""
-    return any(
-        child in region and _proves(file, test, outcome, by, follow=True)
-        for child, parent in pairwise((node, *file.ancestors(node)))
-        for test, outcome, region in arms(parent)
-    )
+    return any(_proves(file, test, outcome, by, follow=True) for test, outcome in tests_around(file, node))
 
 
 def is_for_nvidia(file: PythonFile, node: ast.AST) -> bool:
@@ -76,6 +74,23 @@ def is_for_nvidia(file: PythonFile, node: ast.AST) -> bool:
     return is_narrowed_to_nvidia(file, node) or is_guarded(
         file, node, lambda test: re.search(_FOR_NVIDIA, file.text(test))
     )
+
+
+def tests_around(file: PythonFile, node: ast.AST) -> list[tuple[ast.expr, bool]]:
+    """The tests that lead to `node`, each with the outcome that does. The innermost comes first."""
+    lineage = pairwise((node, *file.ancestors(node)))
+    return [(test, outcome) for child, parent in lineage for test, outcome, region in arms(parent) if child in region]
+
+
+def is_reached_as_cuda(file: PythonFile, node: ast.AST) -> bool:
+    """Whether the target passes tests for CUDA, as ROCm does, and none around `node` tells it from NVIDIA."""
+    return answers_to_cuda(file) and not any(_tells_apart(file, *each) for each in tests_around(file, node))
+
+
+def _tells_apart(file: PythonFile, test: ast.expr, outcome: bool) -> bool:
+    said = {word for part in file.walk(test) for word in words(identifier(part))}
+    is_anothers = bool(vendors := proves(test, outcome, ())) and CUDA not in vendors
+    return is_anothers or "version.cuda" in file.text(test) or not said.isdisjoint(("amd", "hip", "nvidia", "rocm"))
 
 
 def _proves(file: PythonFile, test: ast.expr, outcome: bool, by: Callable[[ast.expr], object], follow: bool) -> bool:

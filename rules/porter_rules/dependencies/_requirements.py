@@ -7,6 +7,9 @@ from porter.rule import Finding, SourceFile, manifests
 from .._facts.packages import PACKAGES, Package
 from .._facts.targets import target_of
 
+_FILLED_IN = r"cu(?:da)?\$\{?\w+\}?"
+"""How a wheel names its CUDA, where a script gives the version."""
+
 
 def own_build(file: SourceFile, package: Package) -> str | None:
     """What the target's vendor offers under the package's import name."""
@@ -32,8 +35,10 @@ def may_require_cuda(text: str) -> bool:
 
 def requirement(file: SourceFile, where: object, text: str, extra: str = "") -> Finding | None:
     """The finding for one requirement, if it is for CUDA alone. `text` may be an option or a URL, as for pip."""
-    if index := re.search(r"/(?:whl|wheels)/(?:\w+/|torch-[^/\s]+(?:\+|%2B))?(cu\d+)\b", text):
+    if index := re.search(rf"/(?:whl|wheels|dist)/(?:\S*?(?:[/+]|%2B))?(cu\d+\b|{_FILLED_IN})", text):
         return file.report(where, f"this index serves builds for CUDA (`{index[1]}`)", "let each backend name its own")
+    if re.search(f"[-+]{_FILLED_IN}", text):
+        return file.report(where, f"`{text}` is a build for CUDA", "let each backend install its own build")
     wanted = manifests.requirement(text) if may_require_cuda(text) else None
     if wanted is None:
         return None
@@ -41,7 +46,7 @@ def requirement(file: SourceFile, where: object, text: str, extra: str = "") -> 
     if package := next((each for each in PACKAGES if re.fullmatch(each.distributions, project)), None):
         step = f"on other backends install without `{extra}`" if extra else "move it to an extra named `cuda`"
         return file.report(where, f"`{wanted.name}` is a CUDA-only dependency", remedy(file, package, step))
-    builds = re.findall(r"\+cu\d+|=\S*cuda\d\S*", wanted.version)
+    builds = re.findall(r"\+\w*cu\d+|=\S*cuda\d\S*", wanted.version)
     builds += [f"[{name}]" for name in sorted(wanted.extras) if re.match(r"(?:and-)?cu(?:da|\d)", name)]
     if builds:
         message = f"`{builds[0]}` selects a build of `{wanted.name}` for CUDA"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
+from .._analysis.context import is_reached_as_cuda
 from .._analysis.equivalents import moves
 from .._analysis.library_names import is_redirecting
 from .._analysis.modules import is_own_package
@@ -88,7 +89,7 @@ def _is_needed(node: ast.AST, file: PythonFile, module: str) -> bool:
     """Whether it comes from outside the project, and may be imported on another vendor's GPU."""
     if file.is_for_typing(node) or is_own_package(file, module):
         return False
-    return not (is_vendor_specific(file, node) or is_narrowed_to_nvidia(file, node))
+    return is_reached_as_cuda(file, node) or not (is_vendor_specific(file, node) or is_narrowed_to_nvidia(file, node))
 
 
 def _is_optional(node: ast.AST, file: PythonFile) -> bool:

@@ -3,21 +3,26 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
+from .._analysis.context import is_reached_as_cuda
 from .._analysis.syntax import identifier, string_text
+from .._analysis.values import arrivals
 from .._analysis.vendor_branches import is_vendor_specific
 from .._facts.cuda import HOME
 from .._facts.targets import ALL_TARGETS, target_of
+from ._commands import calls
 from ._tools import TOOL, TOOLS, tool, toolkit
 
 # `ncu` is part of too many words, and `cuda` is on too many lines, to be searched for bare.
 _TRIGGERS = (
     *(name for name in TOOLS if name != "ncu" and not name.startswith("nvidia-")),
-    *("nvidia-", '"ncu', "'ncu", "/ncu", "which ncu", "/cuda"),
+    *("nvidia-", '"ncu', "'ncu", "/ncu", " ncu", "/cuda"),
 )
-_TAKES_PROGRAM = r"which|find_executable|join|joinpath|Path|system|popen|Popen|run|call|check_\w+|get\w*output|getenv"
+_RUNS = r"system|popen|Popen|run|call|check_\w+|get\w*output"
+_TAKES_PROGRAM = rf"which|find_executable|join|joinpath|Path|getenv|{_RUNS}"
 
 
 @python_rule(
@@ -36,7 +41,8 @@ def cuda_tool(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
     version = subprocess.check_output([home + "/bin/nvcc", "-V"])
     ```
 
-    Prose, and `"nvcc"` as a key of `extra_compile_args`, are not reported.
+    Prose, and `"nvcc"` as a key of `extra_compile_args`, are not reported. Nor is a call under a test for CUDA that
+    stays for NVIDIA, except with `--target rocm`, since ROCm passes such a test.
     """
     text = string_text(node, "{}")
     if isinstance(file.parent(node), ast.Expr):
@@ -45,12 +51,24 @@ def cuda_tool(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
     match = re.match(rf"(?:which )?{TOOL}(?=$| +(?:[-{{|>%]|\S+\.cu\b|\w+ -|(?:profile|topo|dmon)\b))", text)
     if match and (match[0] != match[1] or match.end() < len(text) or _is_run(file, node)):
         finding = tool(file, node, match[1])
-    elif re.match(rf"(?:-[IL]|-Wl,-rpath,)?{HOME}\S*$", text):
+    elif (spans := list(calls(text, TOOLS))) and _is_in_command(file, node):
+        finding = tool(file, node, text[slice(*spans[0])])
+    elif re.search(HOME, text) and (re.fullmatch(r"\s*(?:-(?s:.*)|\S+\s*)", text) or _is_in_command(file, node)):
         finding = toolkit(file, node, "`prt.build.CUDA_HOME`" if target_of(file).uses_runtime else "a setting")
     else:
         return
-    if not is_vendor_specific(file, node):
+    if is_reached_as_cuda(file, node) or not is_vendor_specific(file, node):
         yield finding
+
+
+def _is_in_command(file: PythonFile, node: ast.expr) -> bool:
+    """Whether it is part of what a call such as `os.system` is given, there or through a variable."""
+    around = list(takewhile(lambda each: isinstance(each, ast.expr | ast.keyword), (node, *file.ancestors(node))))
+    if node in getattr(file.parent(node), "keys", ()):
+        return False
+    ends = arrivals(file, around[-1]) if isinstance(around[-1], ast.expr) else ()
+    takers = (each for end in (node, *ends) for each in file.ancestors(end) if isinstance(each, ast.Call))
+    return any(re.fullmatch(_RUNS, identifier(call)) for call in takers)
 
 
 def _is_run(file: PythonFile, node: ast.expr) -> bool:

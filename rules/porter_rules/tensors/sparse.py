@@ -1,20 +1,22 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
-from .._analysis.context import is_for_nvidia, is_guarded, may_call_runtime
+from .._analysis.context import is_for_nvidia, is_guarded, may_call_runtime, tests_around
+from .._analysis.naming import names_settings
 from .._analysis.objects import Objects
-from .._analysis.syntax import arms, call_taking, called, class_around, identifier, is_in_annotation
-from .._analysis.tensors import may_be_tensor
+from .._analysis.syntax import call_taking, called, class_around, identifier, is_in_annotation
+from .._analysis.tensors import is_overridden, may_be_tensor
 from .._analysis.vendor_tests import proves
 from .._facts.targets import targets
 from .._facts.vendors import MUSA
 
 _COMPUTES = r"torch\.(h?spmm|[dh]?smm|s(sp)?addmm|sparse\.(mm|(sampled_)?addmm|(log_)?softmax|spsolve))"
-_MAKES = r"torch\.(_?sparse_\w+_tensor(_unsafe)?|sparse\.((?!Sparse)\w+Tensor|spdiags))"
+_MAKES = r"torch\.(_?sparse_\w+_tensor(_unsafe)?|(cuda\.)?sparse\.((?!Sparse)\w+Tensor|spdiags|sum))"
+_CONVERTS = r"to_torch_(sparse(_\w+)?|coo|cs[rc])_tensor"
+"""Those of torch_sparse and torch_geometric."""
 _METHODS = r"to_sparse(_(coo|[bc]s[rc]))?|to_dense|sparse_mask|smm|sspaddmm"
 _EMBEDS = r"torch\.nn\.(Embedding(Bag)?(\.from_pretrained)?|functional\.embedding(_bag)?)"
 
@@ -29,7 +31,7 @@ _GRADIENT = (
 @python_rule(
     "sparse-tensor",
     targets=targets(lambda target: MUSA in target.plugins and target.uses_runtime),
-    triggers=["sparse", "SparseAdam", "to_dense", "spmm", "smm", "spaddmm", "saddmm"],
+    triggers=["sparse", "SparseAdam", "to_dense", "spmm", "smm", "spaddmm", "saddmm", "to_torch_"],
     nodes=[ast.Attribute, ast.Name, ast.keyword],
     safety=Safety.MANUAL,
 )
@@ -47,8 +49,8 @@ def sparse_tensor(node: ast.Attribute | ast.Name | ast.keyword, file: PythonFile
     hidden = torch.sparse.mm(adjacency.to_sparse(), hidden)
     ```
 
-    Not reported: an operator or a `.to_dense()` of what was just moved to the CPU, and an arm that MUSA does not
-    reach, such as that of `!= "musa"`. Under a test for the CPU, an operator is reported and does not block.
+    Not reported: an operator or a `.to_dense()` of what was just moved to the CPU, code under `!= "musa"` or in the
+    `else` of `== "musa"`, and code for one other vendor. Under `== "cpu"` or `is_cpu`, an operator does not block.
     """
     finding = _option(file, node) if isinstance(node, ast.keyword) else _use(file, node)
     if finding and _may_run_on_musa(file, node):
@@ -57,8 +59,7 @@ def sparse_tensor(node: ast.Attribute | ast.Name | ast.keyword, file: PythonFile
 
 def _may_run_on_musa(file: PythonFile, node: ast.AST) -> bool:
     """Unlike a port, a report also concerns the arm that was written for MUSA."""
-    lineage = pairwise((node, *file.ancestors(node)))
-    for test, outcome in ((test, outcome) for at, up in lineage for test, outcome, arm in arms(up) if at in arm):
+    for test, outcome in tests_around(file, node):
         if MUSA in proves(test, outcome, ()):
             return True
         if not outcome and _compares(test, ast.Eq, MUSA):
@@ -88,15 +89,16 @@ def _embeds(file: PythonFile, call: ast.AST | None) -> bool:
 def _use(file: PythonFile, node: ast.Attribute | ast.Name) -> Finding | None:
     name, call = file.resolve(node, aliases=False) or "", called(file, node)
     if name == "torch.optim.SparseAdam":
-        return file.report(node, *_GRADIENT, blocker=call is not None)
+        return file.report(node, *_GRADIENT, blocker=call is not None and not is_guarded(file, node, _asks_for_the_cpu))
     if re.fullmatch(_COMPUTES, name):
         # The operands are on one device, so the first tells it for all.
         if not (call and call.args and _is_moved_to_the_cpu(file, call.args[0])):
             message = f"`{name}` fails on sparse tensors in torch_musa 2.7.1"
             return file.report(node, message, _REMEDY, blocker=not is_guarded(file, node, _asks_for_the_cpu))
-    elif (re.fullmatch(_MAKES, name) and not _is_only_a_type(file, node)) or _is_sparse_method(file, node):
-        return file.report(node, _LACKS, _REMEDY)
-    return None
+        return None
+    makes = re.fullmatch(_MAKES, name) or re.fullmatch(_CONVERTS, name.rpartition(".")[2] or identifier(node))
+    is_sparse = (makes and not _is_only_a_type(file, node)) or _is_sparse_method(file, node)
+    return file.report(node, _LACKS, _REMEDY) if is_sparse else None
 
 
 def _is_only_a_type(file: PythonFile, node: ast.expr) -> bool:
@@ -110,6 +112,9 @@ def _is_sparse_method(file: PythonFile, node: ast.expr) -> bool:
     if not (isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load) and re.fullmatch(_METHODS, node.attr)):
         return False
     if node.attr == "to_dense" and _is_moved_to_the_cpu(file, node.value):
+        return False
+    is_option = names_settings(identifier(node.value)) and not called(file, node)
+    if is_option or is_overridden(file, node.value, node.attr):
         return False
     is_unbound = (file.resolve(node.value) or "").startswith("torch.")
     return is_unbound or (may_be_tensor(file, node.value) and file.memo(Objects).uses_torch())
@@ -129,7 +134,8 @@ def _asks_for_the_cpu(test: ast.expr) -> bool:
 
 
 def _rules_out_musa(test: ast.expr) -> bool:
-    return _compares(test, ast.NotEq, MUSA)
+    parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
+    return any(_compares(part, ast.NotEq, MUSA) for part in parts)
 
 
 def _compares(test: ast.expr, how: type[ast.cmpop], kind: str) -> bool:
