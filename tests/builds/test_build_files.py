@@ -72,14 +72,16 @@ def test_cmake_for_musa_reports_the_language():
         ("target_link_libraries(a cudnn)\n", "no plain equivalent"),
         ('string(REPLACE "-lineinfo" "" A "${A}")\n', "-lineinfo"),
         ("if(EXISTS /usr/local/cuda)\nendif()\n", "by hand"),
-        ("link_directories(/usr/local/cuda-${V}/lib64)\n", "its version"),
-        ("link_directories(/usr/local/cuda${SUFFIX})\n", "its version"),
-        ("link_directories(/usr/local/cuda-12.${MINOR})\n", "its version"),
+        ("link_directories(/usr/local/cuda-${V}/lib64)\n", "the whole path"),
+        ("link_directories(/usr/local/cuda${SUFFIX})\n", "the whole path"),
+        ("link_directories(/usr/local/cuda-12.${MINOR})\n", "the whole path"),
         *(
             (f"link_directories({path})\n", "the whole path")
             for path in (
                 *("/opt/cuda/12.1/lib64", "/opt/cuda/v12", "/opt/cuda/${V}", "/opt/cuda/cuda-11.0", "/opt/cuda@V@"),
-                *("/opt/cuda*", "$ENV{HOME}/opt/cuda-11.8", "~/opt/cuda", "src/opt/cuda"),
+                *("/opt/cuda*", "$ENV{HOME}/opt/cuda-11.8", "~/opt/cuda", "src/opt/cuda", "@ROOT@/opt/cuda"),
+                *("./opt/cuda", "/opt/cuda_11.8_linux.run", "/opt/cuda-11.8.tar.gz", "/opt/cuda-10.0-samples/inc"),
+                *("/opt/cuda2hip", "/opt/cuda/12.1/bin/nvcc", "/opt/cuda-${CUDA_V}/lib64/libcudart.so"),
             )
         ),
         ("if(USE_MUSA)\nelse()\n  enable_language(CUDA)\nendif()\n", "no arm for rocm"),
@@ -205,6 +207,17 @@ def test_one_option_picks_the_makefiles_backend_and_without_it_nothing_changes(t
     compile_it, link_it = build("make", "-n", "GPU_BACKEND=MUSA", cwd=project).splitlines()
     assert compile_it.startswith("mcc ") and "-x musa src/saxpy.cu" in compile_it and "gencode" not in compile_it
     assert link_it.endswith("-lmusart")
+
+
+@pytest.mark.parametrize("before", ["@", "$(Q)", "cc -Wl,-R", "cc -isystem", "A=${A:-"])
+def test_the_toolkits_folder_is_rewritten_after_what_is_no_path(before):
+    result, _ = ported(f"a:\n\t{before}/usr/local/cuda/bin/nvcc\n", target="rocm", **MAKE)
+    assert f"\t{before}/opt/rocm/bin/hipcc" in result.decode()
+
+
+def test_a_folder_that_stays_does_not_hold_back_another():
+    result, [left] = ported("L = -L/opt/cuda-$(V)/lib64 -L$(CUDA_HOME)/lib64\n", target="rocm", **MAKE)
+    assert (result, left.column) == (b"L = -L/opt/cuda-$(V)/lib64 -L$(ROCM_PATH)/lib\n", 7)
 
 
 def test_a_line_that_only_adds_nvccs_flags_is_kept_to_cuda():

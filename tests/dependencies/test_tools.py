@@ -23,6 +23,11 @@ SHELL = {"filename": "run.sh"}
         'flags = "-O2 -I /usr/local/cuda/include"',
         'os.system("cp a /usr/local/cuda/lib64")',
         'os.system("sudo ncu python a.py")',
+        'os.system("cd a;ncu ./b")',
+        'run_cmd("nvidia-smi")',
+        'asyncio.create_subprocess_exec("nvidia-smi", "-L")',
+        'build(compiler="nvcc")',
+        'self.line += " && sudo nvidia-smi -pm 1"',
         'output = run(shlex.split("cd a && compute-sanitizer ./" + name))["out"]',
         'command = ["sudo", "tegrastats"] + more; Popen(command)',
     ],
@@ -38,6 +43,8 @@ def test_programs_and_folders_in_python(source):
         'for key in ("nvcc", "mcc"): pass',
         'warn("nvcc was not found in /usr/local/cuda")',
         '"""nvcc -V"""',
+        'print("Then try nvcc -V"); check_version(a, "an old nvcc version")',
+        'page = "https://example.com/opt/cuda/a.html"',
         'run(flags={"nvcc": []}); label = "timed under nsys"',
         'name = "concurrency"; path = "/usr/local/cudatext"',
     ],
@@ -69,6 +76,11 @@ def test_python_near_misses(source):
         ("pip install a -f https://example.com/a/dist/cu118/torch2.1/index.html", "`cu118`"),
         ("pip install a==0.6+pt20cu118", "`+pt20cu118`"),
         ("pip install spconv-cu${V}", "spconv"),
+        ("pip install a -f https://example.com/whl/torch-${T}+${CUDA}.html", "`${CUDA}`"),
+        ("pip install a -f https://example.com/py38_cu113_pyt1110/a.html", "`cu113`"),
+        ("pip install a -f https://example.com/torch-2.1%2Bcu118.html", "`cu118`"),
+        ("conda install -c team/label/cu118 a", "`cu118`"),
+        ("conda install dgl-cuda11.3", "dgl-cuda11.3"),
         ("set -e; ml cuda", "`cuda`"),
         ("module purge -f&& ml cuda", "`cuda`"),
         ("case $1 in --gpu) ml cuda;; esac", "`cuda`"),
@@ -272,8 +284,13 @@ def test_rocm_passes_a_test_for_cuda_unless_it_is_told_apart(rule, use):
     source = f"import torch\nif torch.cuda.is_available():\n    {use}\n"
     assert_unchanged(source, rule=rule, target="musa")
     assert_reports(source, "CUDA", rule=rule, target="rocm")
-    for test in ("torch.version.cuda", "torch.cuda.is_available() and not torch.version.hip", 'kind == "xpu"'):
-        assert_unchanged(source.replace("torch.cuda.is_available()", test), rule=rule, target="rocm")
+    for test in ("args.nvidia_smi", "torch.version.cuda is None", "torch.version.hip"):
+        assert_reports(source.replace("():", f"() and {test}:"), "CUDA", rule=rule, target="rocm")
+    for test in ("torch.version.cuda", "not torch.version.hip", "IS_NVIDIA", "not is_rocm()", '"NVIDIA" in name'):
+        assert_unchanged(source.replace("():", f"() and {test}:"), rule=rule, target="rocm")
+    assert_unchanged(source.replace("torch.cuda.is_available()", 'kind == "xpu"'), rule=rule, target="rocm")
+    exits = "\nOTHER = torch.version.cuda is None\nif OTHER:\n    raise SystemExit\nif"
+    assert_unchanged(source.replace("\nif", exits), rule=rule, target="rocm")
 
 
 def test_a_function_that_prints_a_program_returns_it():

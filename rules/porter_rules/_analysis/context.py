@@ -10,12 +10,14 @@ from porter.rule import PythonFile
 from .._facts.libraries import KERNEL_FACTORIES, KERNEL_LANGUAGES
 from .._facts.targets import answers_to_cuda
 from .nvidia_choices import is_narrowed_to_nvidia
-from .syntax import arms, identifier, words
+from .syntax import EXITS, arms, identifier
 from .vendor_branches import is_vendor_specific
-from .vendor_tests import CUDA, proves
+from .vendor_tests import CUDA, affirms, proves
 
 _KERNEL_DECORATORS = ("jit", "kernel", "prim_func", "autotune", "heuristics", "vectorize")
 _FOR_NVIDIA = r"""(?<![\w.])[\w.]*(?i:nvidia)|\.DEVICE_TYPE == ["']cuda"""
+_ASKS_FOR_NVIDIA = r"""version\.cuda\b|(?i:is_nvidia)|["']NVIDIA["']"""
+_ASKS_FOR_ROCM = r"version\.hip\b|(?i:is_(?:amd|hip|rocm))"
 
 
 def may_call_runtime(file: PythonFile, node: ast.AST) -> bool:
@@ -66,7 +68,7 @@ def is_scripted(file: PythonFile, node: ast.AST, decorator: str = "torch.jit.scr
 
 def is_guarded(file: PythonFile, node: ast.AST, by: Callable[[ast.expr], object]) -> bool:
     """Whether `node` runs only once a test that `by` accepts has held, directly or through a variable."""
-    return any(_proves(file, test, outcome, by, follow=True) for test, outcome in tests_around(file, node))
+    return any(implies(file, *each, lambda test, outcome: outcome and by(test)) for each in tests_around(file, node))
 
 
 def is_for_nvidia(file: PythonFile, node: ast.AST) -> bool:
@@ -82,28 +84,39 @@ def tests_around(file: PythonFile, node: ast.AST) -> list[tuple[ast.expr, bool]]
     return [(test, outcome) for child, parent in lineage for test, outcome, region in arms(parent) if child in region]
 
 
+def tests_passed(file: PythonFile, node: ast.AST) -> list[tuple[ast.expr, bool]]:
+    """`tests_around`, and then those of the early exits before `node`."""
+    blocks = ((child, getattr(parent, "body", None)) for child, parent in pairwise((node, *file.ancestors(node))))
+    earlier = (each for at, body in blocks if isinstance(body, list) and at in body for each in body[: body.index(at)])
+    exits = (each for each in earlier if isinstance(each, ast.If) and isinstance(each.body[-1], EXITS))
+    return tests_around(file, node) + [(each.test, False) for each in exits]
+
+
 def is_reached_as_cuda(file: PythonFile, node: ast.AST) -> bool:
-    """Whether the target passes tests for CUDA, as ROCm does, and none around `node` tells it from NVIDIA."""
-    return answers_to_cuda(file) and not any(_tells_apart(file, *each) for each in tests_around(file, node))
+    """Whether the target passes tests for CUDA, as ROCm does, and none on the way to `node` rules it out."""
+
+    def rules_out(test: ast.expr, outcome: bool) -> bool:
+        is_anothers = bool(vendors := proves(test, outcome, ())) and CUDA not in vendors
+        asked = {outcome: _ASKS_FOR_NVIDIA, not outcome: _ASKS_FOR_ROCM}
+        return is_anothers or ((says := affirms(test)) is not None and bool(re.search(asked[says], file.text(test))))
+
+    return answers_to_cuda(file) and not any(implies(file, *each, rules_out) for each in tests_passed(file, node))
 
 
-def _tells_apart(file: PythonFile, test: ast.expr, outcome: bool) -> bool:
-    said = {word for part in file.walk(test) for word in words(identifier(part))}
-    is_anothers = bool(vendors := proves(test, outcome, ())) and CUDA not in vendors
-    return is_anothers or "version.cuda" in file.text(test) or not said.isdisjoint(("amd", "hip", "nvidia", "rocm"))
-
-
-def _proves(file: PythonFile, test: ast.expr, outcome: bool, by: Callable[[ast.expr], object], follow: bool) -> bool:
+def implies(
+    file: PythonFile, test: ast.expr, outcome: bool, by: Callable[[ast.expr, bool], object], *, follow: bool = True
+) -> bool:
+    """Whether this outcome of a test needs an outcome of one of its parts that `by` accepts."""
     match test:
         case ast.UnaryOp(op=ast.Not(), operand=operand):
-            return _proves(file, operand, not outcome, by, follow)
+            return implies(file, operand, not outcome, by, follow=follow)
         case ast.BoolOp(op=op, values=values):
             some = any if isinstance(op, ast.And) is outcome else all
-            return some(_proves(file, value, outcome, by, follow) for value in values)
+            return some(implies(file, value, outcome, by, follow=follow) for value in values)
         case ast.Name() if follow and len(found := file.bindings(test)) == 1 and isinstance(found[0].node, ast.Name):
-            if found[0].value and _proves(file, found[0].value, outcome, by, follow=False):
+            if found[0].value and implies(file, found[0].value, outcome, by, follow=False):
                 return True
-    return outcome and bool(by(test))
+    return bool(by(test, outcome))
 
 
 def assumes_cuda(file: PythonFile) -> bool:

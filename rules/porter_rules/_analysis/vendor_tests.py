@@ -78,7 +78,7 @@ def proves(test: ast.AST, outcome: bool, flags: Collection[str]) -> frozenset[st
             parts = [proves(value, outcome, flags) for value in values]
             every_part_holds = isinstance(operator, ast.And) == outcome
             return frozenset().union(*parts) if every_part_holds or all(parts) else frozenset()
-    if _affirms(test) is not outcome or any(_named(node) in ("cpu", "meta", "gloo") for node in ast.walk(test)):
+    if affirms(test) is not outcome or any(_named(node) in ("cpu", "meta", "gloo") for node in ast.walk(test)):
         return frozenset()
     return rivals(test) | ({CUDA} if asks_for_cuda(test, flags) else set())
 
@@ -94,7 +94,7 @@ def can_leave_out(test: ast.AST, outcome: bool, flags: Mapping[str, Sequence[ast
     if identifier(test) in flags and not is_gpu_query(getattr(test, "func", test)):
         definitions = flags[identifier(test)]
         return all(can_leave_out(definition, outcome, {}) for definition in definitions)
-    return _affirms(test) is outcome and any(_named(node) == CUDA or is_gpu_query(node) for node in ast.walk(test))
+    return affirms(test) is outcome and any(_named(node) == CUDA or is_gpu_query(node) for node in ast.walk(test))
 
 
 def is_gpu_query(what: ast.AST | str, *, ported: bool = False) -> bool:
@@ -105,7 +105,7 @@ def is_gpu_query(what: ast.AST | str, *, ported: bool = False) -> bool:
     return member in GPU_QUERIES and (owner == CUDA or (ported and owner in ("gpu", "gpu_module")))
 
 
-def _affirms(test: ast.AST) -> bool | None:
+def affirms(test: ast.AST) -> bool | None:
     """Whether a true `test` says that the vendor it mentions is present (True) or absent (False)."""
     if not isinstance(test, ast.Compare):
         # A switch such as `no_mps` says what is wanted, and not what is there.

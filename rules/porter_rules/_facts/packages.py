@@ -74,7 +74,7 @@ PACKAGES = (
     ),
     Package(
         ("nvidia", "nvidia_resiliency_ext", "nvidia_kitchen"),
-        r"nvidia-.+|[\w-]+-(cu|cuda)1\d+x?",
+        r"nvidia-.+|[\w-]+-(cu|cuda)1\d+(x|-\d)?",
         "do without it on other backends",
     ),
 )

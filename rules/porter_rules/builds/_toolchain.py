@@ -25,9 +25,11 @@ NVCC_ONLY = re.compile(
 _HOME_LIBRARIES = re.compile(r"(?i)cuda\w*[)}]/lib(64)\b")
 _HOME = re.compile(rf"{HOME}(/lib64\b)?")
 _WHOLE_HOME = re.compile(
-    rf"(?:(?<![\w)}}~.@%*/])|(?<=-[IL])|(?<=-isystem)){HOME}(?<![-_.])(?![*?$@%[{{]|/(?:v?\d|cuda|[$@]))"
+    r"(?:(?<![\w)}~.%*/])(?<!\w@)|(?<=-[ILR])|(?<=-isystem)|(?<=\$\(Q\)))"
+    r"/(?:usr/\w+|opt)/cuda(?:[-_]?\d+(?:\.\d+)*)?(?![\w.*?$@%[{-]|/(?:v?\d|cuda|[$@]))"
 )
-"""Not below another folder, and with no version after it: either would be left around another toolkit's folder."""
+"""Not below another folder, and with nothing but a plain version after it, so that another toolkit's can replace it."""
+_PATH = re.compile(r"""[^\s"';,:]*""")
 LINKED = rf"(?:{LIBRARY}|c10_cuda|torch_cuda)(?:_static)?"
 _LIBRARY = re.compile(rf"(?<![\w-])-l({LINKED})(?![\w-])")
 _LIBRARY_FILE = re.compile(rf"(?:(?<=lib/)|(?<=lib64/)|(?<=stubs/)|(?<=-l:))lib({LINKED})\.(?:so[.\d]*|a)(?![\w.])")
@@ -66,15 +68,22 @@ def insert_lines(file: SourceFile, lines: tuple[int, int], opening: str, closing
 def common(file: SourceFile, code: str, statement: scripts.Statement) -> Iterator[Finding]:
     """The compiler's name, the toolkit's folders and its libraries, which CMake and Make spell alike."""
     own, span = toolchain(file), (statement.start, statement.end)
+    kept: set[int] = set()
+    for match in _HOME.finditer(code, *span):
+        if not own or _WHOLE_HOME.match(code, match.start()):
+            yield rename(file, match.span(), own.home + "/lib" * bool(match[1]) if own else None)
+        elif match.start() not in kept and (path := _PATH.match(code, match.start())):
+            kept.update(range(*path.span()))
+            remedy = f"rewrite the whole path; the toolkit is usually in `{own.home}`"
+            yield file.report(match, f"`{match[0]}` ties this build to CUDA", remedy)
+    yield from (finding for finding in _members(file, code, span) if finding.start not in kept)
+
+
+def _members(file: SourceFile, code: str, span: tuple[int, int]) -> Iterator[Finding]:
+    own = toolchain(file)
     for match in _COMPILER.finditer(code, *span):
         yield rename(file, match.span(), own.compiler.name if own else None)
-    for match in _HOME.finditer(code, *span):
-        if own and not _WHOLE_HOME.match(code, match.start()):
-            remedy = f"put the toolkit's folder, such as `{own.home}`, in place of the whole path with its version"
-            yield file.report(match, f"`{match[0]}` ties this build to CUDA", remedy)
-        else:
-            yield rename(file, match.span(), own.home + "/lib" * bool(match[1]) if own else None)
-    if own and not _HOME.search(code, *span):
+    if own:
         for match in _HOME_LIBRARIES.finditer(code, *span):
             yield file.fix(match.span(1), f"{own.home} has `lib` and no `lib64`", file.replace(match.span(1), ""))
     for match in _LIBRARY.finditer(code, *span):

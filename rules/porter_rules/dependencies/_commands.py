@@ -35,7 +35,7 @@ _PROSE_BEFORE = re.compile(r"(?<![\w$-])(?:by|from|of|the|to|with) $")
 _PROSE_AFTER = re.compile(
     r"(?: \w+)? (?:and|are|does|fail(?:ed|s|ure)|for|found|has|is|not|or|reported|was|works)(?![\w./=$*-])"
 )
-_OPTION = re.compile(r"(?: +\w+)? +--?\w")
+OPTION = re.compile(r"(?: +\w+)? +--?\w")
 
 
 def calls(code: str, names: Iterable[str]) -> Iterator[tuple[int, int]]:
@@ -48,7 +48,7 @@ def calls(code: str, names: Iterable[str]) -> Iterator[tuple[int, int]]:
         is_script = start < groups_end or code.endswith(("/", "=", '="', "='"), 0, start)
         is_idle = match and not (match["prints"] and is_script)
         is_prose = _PROSE_BEFORE.search(code, max(start - 6, 0), start) or _PROSE_AFTER.match(code, end)
-        if _OPTION.match(code, end) or not (is_idle or is_prose):
+        if OPTION.match(code, end) or not (is_idle or is_prose):
             yield start, end
 
 

@@ -9,6 +9,7 @@ from .._facts.targets import target_of
 
 _FILLED_IN = r"cu(?:da)?\$\{?\w+\}?"
 """How a wheel names its CUDA, where a script gives the version."""
+_IN_ADDRESS = rf"(?:[/+_]|%2B)(cu\d+(?![a-z\d])|{_FILLED_IN}|\$\{{?CUDA\w*\}}?)"
 
 
 def own_build(file: SourceFile, package: Package) -> str | None:
@@ -35,7 +36,7 @@ def may_require_cuda(text: str) -> bool:
 
 def requirement(file: SourceFile, where: object, text: str, extra: str = "") -> Finding | None:
     """The finding for one requirement, if it is for CUDA alone. `text` may be an option or a URL, as for pip."""
-    if index := re.search(rf"/(?:whl|wheels|dist)/(?:\S*?(?:[/+]|%2B))?(cu\d+\b|{_FILLED_IN})", text):
+    if re.search(r"://|/(?:whl|wheels|label)/", text) and (index := re.search(_IN_ADDRESS, text)):
         return file.report(where, f"this index serves builds for CUDA (`{index[1]}`)", "let each backend name its own")
     if re.search(f"[-+]{_FILLED_IN}", text):
         return file.report(where, f"`{text}` is a build for CUDA", "let each backend install its own build")

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from porter.rule import Finding, PythonFile, Safety, python_rule
 
-from .._analysis.context import is_for_nvidia, is_guarded, may_call_runtime, tests_around
+from .._analysis.context import implies, is_for_nvidia, is_guarded, may_call_runtime, tests_passed
+from .._analysis.modules import imports_of
 from .._analysis.naming import names_settings
 from .._analysis.objects import Objects
-from .._analysis.syntax import call_taking, called, class_around, identifier, is_in_annotation
+from .._analysis.syntax import call_taking, called, class_around, identifier, is_in_annotation, is_self
 from .._analysis.tensors import is_overridden, may_be_tensor
 from .._analysis.vendor_tests import proves
 from .._facts.targets import targets
@@ -49,8 +50,8 @@ def sparse_tensor(node: ast.Attribute | ast.Name | ast.keyword, file: PythonFile
     hidden = torch.sparse.mm(adjacency.to_sparse(), hidden)
     ```
 
-    Not reported: an operator or a `.to_dense()` of what was just moved to the CPU, code under `!= "musa"` or in the
-    `else` of `== "musa"`, and code for one other vendor. Under `== "cpu"` or `is_cpu`, an operator does not block.
+    Not reported: an operator or a `.to_dense()` of what was just moved to the CPU, code that runs only if
+    `device.type != "musa"`, and code for one other vendor. Under `== "cpu"` or `is_cpu`, an operator does not block.
     """
     finding = _option(file, node) if isinstance(node, ast.keyword) else _use(file, node)
     if finding and _may_run_on_musa(file, node):
@@ -59,13 +60,12 @@ def sparse_tensor(node: ast.Attribute | ast.Name | ast.keyword, file: PythonFile
 
 def _may_run_on_musa(file: PythonFile, node: ast.AST) -> bool:
     """Unlike a port, a report also concerns the arm that was written for MUSA."""
-    for test, outcome in tests_around(file, node):
+    for test, outcome in tests_passed(file, node):
+        if implies(file, test, outcome, _rules_out_musa):
+            return False
         if MUSA in proves(test, outcome, ()):
             return True
-        if not outcome and _compares(test, ast.Eq, MUSA):
-            return False
-    is_elsewhere = is_for_nvidia(file, node) or is_guarded(file, node, _rules_out_musa)
-    return may_call_runtime(file, node) and not is_elsewhere
+    return may_call_runtime(file, node) and not is_for_nvidia(file, node)
 
 
 def _option(file: PythonFile, node: ast.keyword) -> Finding | None:
@@ -75,7 +75,7 @@ def _option(file: PythonFile, node: ast.keyword) -> Finding | None:
     if not (node.arg == "sparse_grad" or (node.arg == "sparse" and _embeds(file, file.parent(node)))):
         return None
     is_off = isinstance(node.value, ast.Constant) and not node.value.value
-    return None if is_off or _rules_out_musa(node.value) else file.report(node, *_GRADIENT)
+    return None if is_off or implies(file, node.value, True, _rules_out_musa) else file.report(node, *_GRADIENT)
 
 
 def _embeds(file: PythonFile, call: ast.AST | None) -> bool:
@@ -113,8 +113,9 @@ def _is_sparse_method(file: PythonFile, node: ast.expr) -> bool:
         return False
     if node.attr == "to_dense" and _is_moved_to_the_cpu(file, node.value):
         return False
-    is_option = names_settings(identifier(node.value)) and not called(file, node)
-    if is_option or is_overridden(file, node.value, node.attr):
+    is_option = (is_self(node.value) or names_settings(identifier(node.value))) and not called(file, node)
+    is_frames = getattr(node.value, "attr", None) == "sparse" and "pandas" in file.memo(imports_of)
+    if is_option or is_frames or is_overridden(file, node.value, node.attr):
         return False
     is_unbound = (file.resolve(node.value) or "").startswith("torch.")
     return is_unbound or (may_be_tensor(file, node.value) and file.memo(Objects).uses_torch())
@@ -133,9 +134,10 @@ def _asks_for_the_cpu(test: ast.expr) -> bool:
     return identifier(test) == "is_cpu" or _compares(test, ast.Eq, "cpu")
 
 
-def _rules_out_musa(test: ast.expr) -> bool:
-    parts = test.values if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) else [test]
-    return any(_compares(part, ast.NotEq, MUSA) for part in parts)
+def _rules_out_musa(test: ast.expr, outcome: bool) -> bool:
+    """Only a device's type does, since its name may be `"musa:0"`."""
+    is_type = identifier(getattr(test, "left", test)).lower().endswith(("type", "kind", "backend"))
+    return is_type and _compares(test, ast.NotEq if outcome else ast.Eq, MUSA)
 
 
 def _compares(test: ast.expr, how: type[ast.cmpop], kind: str) -> bool:
