@@ -45,7 +45,7 @@ def test_programs_and_folders_in_python(source):
         '"""nvcc -V"""',
         'print("Then try nvcc -V"); check_version(a, "an old nvcc version")',
         'page = "https://example.com/opt/cuda/a.html"',
-        'run(flags={"nvcc": []}); label = "timed under nsys"',
+        'run(flags={"nvcc": more["nvcc"]}); label = "timed under nsys"',
         'name = "concurrency"; path = "/usr/local/cudatext"',
     ],
 )

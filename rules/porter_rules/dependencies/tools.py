@@ -76,7 +76,8 @@ def _called(file: PythonFile, node: ast.expr, text: str) -> str | None:
 def _is_in_command(file: PythonFile, node: ast.expr) -> bool:
     """Whether it is part of what a call such as `os.system` is given, there or through a variable."""
     around = list(takewhile(lambda each: isinstance(each, ast.expr | ast.keyword), (node, *file.ancestors(node))))
-    if node in getattr(file.parent(node), "keys", ()):
+    parent = file.parent(node)
+    if node in getattr(parent, "keys", ()) or node is getattr(parent, "slice", None):
         return False
     ends = arrivals(file, around[-1]) if isinstance(around[-1], ast.expr) else ()
     takers = (each for end in (node, *ends) for each in file.ancestors(end) if isinstance(each, ast.Call))
