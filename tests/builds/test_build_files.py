@@ -44,7 +44,7 @@ MARK = (
             "set_source_files_properties(a.cu PROPERTIES LANGUAGE HIP)\n",
         ),
         ("link_directories(/usr/local/cuda-12.4/lib64)\n", "link_directories(/opt/rocm/lib)\n"),
-        ("add_compile_options(-I/opt/cuda11.8/include)\n", "add_compile_options(-I/opt/rocm/include)\n"),
+        ("add_compile_options(-I/opt/cuda/include)\n", "add_compile_options(-I/opt/rocm/include)\n"),
     ],
 )
 def test_cmake_for_rocm(before, after):
@@ -81,6 +81,8 @@ def test_cmake_for_musa_reports_the_language():
                 *("/opt/cuda/12.1/lib64", "/opt/cuda/v12", "/opt/cuda/${V}", "/opt/cuda/cuda-11.0", "/opt/cuda@V@"),
                 *("/opt/cuda*", "$ENV{HOME}/opt/cuda-11.8", "~/opt/cuda", "src/opt/cuda", "@ROOT@/opt/cuda"),
                 *("./opt/cuda", "/opt/cuda_11.8_linux.run", "/opt/cuda-11.8.tar.gz", "/opt/cuda-10.0-samples/inc"),
+                *("/usr/lib/cuda", "/opt/cuda-11.8", '"${HOME}"/opt/cuda', "/usr/local/cuda/targets/x86_64-linux/lib"),
+                *("/usr/local/cuda-11.8.tar.gz", "/usr/local/cuda11.8"),
                 *("/opt/cuda2hip", "/opt/cuda/12.1/bin/nvcc", "/opt/cuda-${CUDA_V}/lib64/libcudart.so"),
             )
         ),
@@ -209,10 +211,15 @@ def test_one_option_picks_the_makefiles_backend_and_without_it_nothing_changes(t
     assert link_it.endswith("-lmusart")
 
 
-@pytest.mark.parametrize("before", ["@", "$(Q)", "cc -Wl,-R", "cc -isystem", "A=${A:-"])
+@pytest.mark.parametrize("before", ["@", "$(Q)", "${AT}", "cc -Wl,-R", "cc -isystem", "A=${A:-"])
 def test_the_toolkits_folder_is_rewritten_after_what_is_no_path(before):
     result, _ = ported(f"a:\n\t{before}/usr/local/cuda/bin/nvcc\n", target="rocm", **MAKE)
     assert f"\t{before}/opt/rocm/bin/hipcc" in result.decode()
+
+
+def test_the_report_names_the_whole_path():
+    path = "/usr/local/cuda-11.$(shell cat v)/bin/nvcc"
+    assert_reports(f"NVCC = {path}\n", f"`{path}`", target="rocm", **MAKE)
 
 
 def test_a_folder_that_stays_does_not_hold_back_another():

@@ -44,6 +44,7 @@ def test_programs_and_folders_in_python(source):
         'warn("nvcc was not found in /usr/local/cuda")',
         '"""nvcc -V"""',
         'print("Then try nvcc -V"); check_version(a, "an old nvcc version")',
+        'assert a, "first run nvidia-smi -L"; add(help="as in nvidia-smi -L")',
         'page = "https://example.com/opt/cuda/a.html"',
         'run(flags={"nvcc": more["nvcc"]}); label = "timed under nsys"',
         'name = "concurrency"; path = "/usr/local/cudatext"',
@@ -80,6 +81,7 @@ def test_python_near_misses(source):
         ("pip install a -f https://example.com/py38_cu113_pyt1110/a.html", "`cu113`"),
         ("pip install a -f https://example.com/torch-2.1%2Bcu118.html", "`cu118`"),
         ("conda install -c team/label/cu118 a", "`cu118`"),
+        ("pip install https://example.com/flash_attn-2.7+cu126-cp310.whl", "CUDA-only"),
         ("conda install dgl-cuda11.3", "dgl-cuda11.3"),
         ("set -e; ml cuda", "`cuda`"),
         ("module purge -f&& ml cuda", "`cuda`"),
@@ -286,9 +288,10 @@ def test_rocm_passes_a_test_for_cuda_unless_it_is_told_apart(rule, use):
     assert_reports(source, "CUDA", rule=rule, target="rocm")
     for test in ("args.nvidia_smi", "torch.version.cuda is None", "torch.version.hip"):
         assert_reports(source.replace("():", f"() and {test}:"), "CUDA", rule=rule, target="rocm")
-    for test in ("torch.version.cuda", "not torch.version.hip", "IS_NVIDIA", "not is_rocm()", '"NVIDIA" in name'):
+    for test in ("torch.version.cuda", "not torch.version.hip", "IS_NVIDIA", "not ROCM_HOME", '"NVIDIA" in name'):
         assert_unchanged(source.replace("():", f"() and {test}:"), rule=rule, target="rocm")
     assert_unchanged(source.replace("torch.cuda.is_available()", 'kind == "xpu"'), rule=rule, target="rocm")
+    assert_unchanged(source.replace("\nif", "\nassert torch.version.hip is None\nif"), rule=rule, target="rocm")
     exits = "\nOTHER = torch.version.cuda is None\nif OTHER:\n    raise SystemExit\nif"
     assert_unchanged(source.replace("\nif", exits), rule=rule, target="rocm")
 

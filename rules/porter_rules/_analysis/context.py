@@ -16,8 +16,8 @@ from .vendor_tests import CUDA, affirms, proves
 
 _KERNEL_DECORATORS = ("jit", "kernel", "prim_func", "autotune", "heuristics", "vectorize")
 _FOR_NVIDIA = r"""(?<![\w.])[\w.]*(?i:nvidia)|\.DEVICE_TYPE == ["']cuda"""
-_ASKS_FOR_NVIDIA = r"""version\.cuda\b|(?i:is_nvidia)|["']NVIDIA["']"""
-_ASKS_FOR_ROCM = r"version\.hip\b|(?i:is_(?:amd|hip|rocm))"
+_ASKS_FOR_NVIDIA = r"""(?i)version\.cuda\b|is_nvidia|["']nvidia["']"""
+_ASKS_FOR_ROCM = r"""(?i)version\.hip\b|is_(?:amd|hip)|rocm|["']hip["']"""
 
 
 def may_call_runtime(file: PythonFile, node: ast.AST) -> bool:
@@ -85,11 +85,14 @@ def tests_around(file: PythonFile, node: ast.AST) -> list[tuple[ast.expr, bool]]
 
 
 def tests_passed(file: PythonFile, node: ast.AST) -> list[tuple[ast.expr, bool]]:
-    """`tests_around`, and then those of the early exits before `node`."""
-    blocks = ((child, getattr(parent, "body", None)) for child, parent in pairwise((node, *file.ancestors(node))))
-    earlier = (each for at, body in blocks if isinstance(body, list) and at in body for each in body[: body.index(at)])
-    exits = (each for each in earlier if isinstance(each, ast.If) and isinstance(each.body[-1], EXITS))
-    return tests_around(file, node) + [(each.test, False) for each in exits]
+    """`tests_around`, and then those of the assertions and early exits before `node`."""
+    passed = tests_around(file, node)
+    for child, parent in pairwise((node, *file.ancestors(node))):
+        body = getattr(parent, "body", None)
+        for each in body[: body.index(child)] if isinstance(body, list) and child in body else ():
+            if isinstance(each, ast.Assert) or (isinstance(each, ast.If) and isinstance(each.body[-1], EXITS)):
+                passed.append((each.test, isinstance(each, ast.Assert)))
+    return passed
 
 
 def is_reached_as_cuda(file: PythonFile, node: ast.AST) -> bool:

@@ -24,12 +24,15 @@ NVCC_ONLY = re.compile(
 
 _HOME_LIBRARIES = re.compile(r"(?i)cuda\w*[)}]/lib(64)\b")
 _HOME = re.compile(rf"{HOME}(/lib64\b)?")
-_WHOLE_HOME = re.compile(
-    r"(?:(?<![\w)}~.%*/])(?<!\w@)|(?<=-[ILR])|(?<=-isystem)|(?<=\$\(Q\)))"
-    r"/(?:usr/\w+|opt)/cuda(?:[-_]?\d+(?:\.\d+)*)?(?![\w.*?$@%[{-]|/(?:v?\d|cuda|[$@]))"
+_USUAL_HOME = re.compile(
+    r"(?:/usr/local/cuda(?:-\d+(?:\.\d+)*)?|/opt/cuda)"
+    r"(?![\w.*?$@%[{-]|/(?:v?\d|cuda|[$@]|(?:compat|extras|nvvm|samples|targets)\b))"
 )
-"""Not below another folder, and with nothing but a plain version after it, so that another toolkit's can replace it."""
-_PATH = re.compile(r"""[^\s"';,:]*""")
+"""What another toolkit's folder can replace: no version follows, and no folder that only CUDA has."""
+_PARENT = re.compile(r"""(?:[\w)}~.%*/]|\w@|[)}]["'])\Z""")
+_NO_PARENT = re.compile(r"(?:-[ILR]|-isystem|\$[({](?:AT|Q|QUIET|SILENT)[)}])\Z")
+"""An option, or a variable that keeps Make quiet."""
+_PATH = re.compile(r"""(?:\$+\([^()\n]*\)|[^\s"';,:()])*""")
 LINKED = rf"(?:{LIBRARY}|c10_cuda|torch_cuda)(?:_static)?"
 _LIBRARY = re.compile(rf"(?<![\w-])-l({LINKED})(?![\w-])")
 _LIBRARY_FILE = re.compile(rf"(?:(?<=lib/)|(?<=lib64/)|(?<=stubs/)|(?<=-l:))lib({LINKED})\.(?:so[.\d]*|a)(?![\w.])")
@@ -70,13 +73,18 @@ def common(file: SourceFile, code: str, statement: scripts.Statement) -> Iterato
     own, span = toolchain(file), (statement.start, statement.end)
     kept: set[int] = set()
     for match in _HOME.finditer(code, *span):
-        if not own or _WHOLE_HOME.match(code, match.start()):
+        if not own or _is_replaceable(code, match.start()):
             yield rename(file, match.span(), own.home + "/lib" * bool(match[1]) if own else None)
-        elif match.start() not in kept and (path := _PATH.match(code, match.start())):
+        elif path := _PATH.match(code, match.start()):
             kept.update(range(*path.span()))
             remedy = f"rewrite the whole path; the toolkit is usually in `{own.home}`"
-            yield file.report(match, f"`{match[0]}` ties this build to CUDA", remedy)
+            yield file.report(path, f"`{file.text(path.span())}` ties this build to CUDA", remedy)
     yield from (finding for finding in _members(file, code, span) if finding.start not in kept)
+
+
+def _is_replaceable(code: str, start: int) -> bool:
+    before = code[max(start - 20, 0) : start]
+    return bool(_USUAL_HOME.match(code, start) and (_NO_PARENT.search(before) or not _PARENT.search(before)))
 
 
 def _members(file: SourceFile, code: str, span: tuple[int, int]) -> Iterator[Finding]:

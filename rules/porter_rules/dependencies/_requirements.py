@@ -36,17 +36,17 @@ def may_require_cuda(text: str) -> bool:
 
 def requirement(file: SourceFile, where: object, text: str, extra: str = "") -> Finding | None:
     """The finding for one requirement, if it is for CUDA alone. `text` may be an option or a URL, as for pip."""
+    wanted = manifests.requirement(text) if may_require_cuda(text) else None
+    project = wanted.project.replace("flash-attention", "flash-attn") if wanted else ""
+    if wanted and (package := next((each for each in PACKAGES if re.fullmatch(each.distributions, project)), None)):
+        step = f"on other backends install without `{extra}`" if extra else "move it to an extra named `cuda`"
+        return file.report(where, f"`{wanted.name}` is a CUDA-only dependency", remedy(file, package, step))
     if re.search(r"://|/(?:whl|wheels|label)/", text) and (index := re.search(_IN_ADDRESS, text)):
         return file.report(where, f"this index serves builds for CUDA (`{index[1]}`)", "let each backend name its own")
     if re.search(f"[-+]{_FILLED_IN}", text):
         return file.report(where, f"`{text}` is a build for CUDA", "let each backend install its own build")
-    wanted = manifests.requirement(text) if may_require_cuda(text) else None
     if wanted is None:
         return None
-    project = wanted.project.replace("flash-attention", "flash-attn")
-    if package := next((each for each in PACKAGES if re.fullmatch(each.distributions, project)), None):
-        step = f"on other backends install without `{extra}`" if extra else "move it to an extra named `cuda`"
-        return file.report(where, f"`{wanted.name}` is a CUDA-only dependency", remedy(file, package, step))
     builds = re.findall(r"\+\w*cu\d+|=\S*cuda\d\S*", wanted.version)
     builds += [f"[{name}]" for name in sorted(wanted.extras) if re.match(r"(?:and-)?cu(?:da|\d)", name)]
     if builds:

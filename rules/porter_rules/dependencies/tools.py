@@ -69,8 +69,15 @@ def cuda_tool(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
 def _called(file: PythonFile, node: ast.expr, text: str) -> str | None:
     """The first program that the text runs. With an option after it, one needs no other sign of being a command."""
     spans = list(calls(text, TOOLS))
+    if not spans or _is_message(file, node):
+        return None
     has_option = any(OPTION.match(text, end) for _, end in spans) and not is_only_shown(file, node)
-    return text[slice(*spans[0])] if has_option or (spans and _is_in_command(file, node)) else None
+    return text[slice(*spans[0])] if has_option or _is_in_command(file, node) else None
+
+
+def _is_message(file: PythonFile, node: ast.expr) -> bool:
+    parent = file.parent(node)
+    return node is getattr(parent, "msg", None) or getattr(parent, "arg", None) in ("description", "help", "title")
 
 
 def _is_in_command(file: PythonFile, node: ast.expr) -> bool:
