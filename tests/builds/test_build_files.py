@@ -217,8 +217,14 @@ def test_the_toolkits_folder_is_rewritten_after_what_is_no_path(before):
     assert f"\t{before}/opt/rocm/bin/hipcc" in result.decode()
 
 
-def test_the_report_names_the_whole_path():
-    path = "/usr/local/cuda-11.$(shell cat v)/bin/nvcc"
+def test_a_folder_that_only_cuda_has_is_reported_below_a_variable():
+    _, [left] = ported("I = -I$(CUDA_HOME)/targets/x86_64-linux/include\n", target="rocm", **MAKE)
+    assert "`targets`" in left.message
+
+
+@pytest.mark.parametrize("version", ["11.$(shell cat v)", "$(strip $(V))", "${V:-11}"])
+def test_the_report_names_the_whole_path(version):
+    path = f"/usr/local/cuda-{version}/bin/nvcc"
     assert_reports(f"NVCC = {path}\n", f"`{path}`", target="rocm", **MAKE)
 
 

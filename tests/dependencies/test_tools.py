@@ -286,7 +286,7 @@ def test_rocm_passes_a_test_for_cuda_unless_it_is_told_apart(rule, use):
     source = f"import torch\nif torch.cuda.is_available():\n    {use}\n"
     assert_unchanged(source, rule=rule, target="musa")
     assert_reports(source, "CUDA", rule=rule, target="rocm")
-    for test in ("args.nvidia_smi", "torch.version.cuda is None", "torch.version.hip"):
+    for test in ("args.nvidia_smi", "not args.procmon", "torch.version.cuda is None", "torch.version.hip"):
         assert_reports(source.replace("():", f"() and {test}:"), "CUDA", rule=rule, target="rocm")
     for test in ("torch.version.cuda", "not torch.version.hip", "IS_NVIDIA", "not ROCM_HOME", '"NVIDIA" in name'):
         assert_unchanged(source.replace("():", f"() and {test}:"), rule=rule, target="rocm")

@@ -17,7 +17,7 @@ from .vendor_tests import CUDA, affirms, proves
 _KERNEL_DECORATORS = ("jit", "kernel", "prim_func", "autotune", "heuristics", "vectorize")
 _FOR_NVIDIA = r"""(?<![\w.])[\w.]*(?i:nvidia)|\.DEVICE_TYPE == ["']cuda"""
 _ASKS_FOR_NVIDIA = r"""(?i)version\.cuda\b|is_nvidia|["']nvidia["']"""
-_ASKS_FOR_ROCM = r"""(?i)version\.hip\b|is_(?:amd|hip)|rocm|["']hip["']"""
+_ASKS_FOR_ROCM = r"""(?i)version\.hip\b|is_(?:amd|hip)|(?<![a-z])rocm|["']hip["']"""
 
 
 def may_call_runtime(file: PythonFile, node: ast.AST) -> bool:

@@ -24,15 +24,16 @@ NVCC_ONLY = re.compile(
 
 _HOME_LIBRARIES = re.compile(r"(?i)cuda\w*[)}]/lib(64)\b")
 _HOME = re.compile(rf"{HOME}(/lib64\b)?")
+_CUDAS_OWN = r"(?:compat|compute-sanitizer|extras|gds|nsight[\w-]*|nvvm|samples|targets|version\.\w+)\b"
+_BELOW_HOME = re.compile(rf"(?i:(?:cuda|musa|rocm)\w*)[)}}]/({_CUDAS_OWN})")
 _USUAL_HOME = re.compile(
-    r"(?:/usr/local/cuda(?:-\d+(?:\.\d+)*)?|/opt/cuda)"
-    r"(?![\w.*?$@%[{-]|/(?:v?\d|cuda|[$@]|(?:compat|extras|nvvm|samples|targets)\b))"
+    rf"(?:/usr/local/cuda(?:-\d+(?:\.\d+)*)?|/opt/cuda)(?![\w.*?$@%[{{-]|/(?:v?\d|cuda|[$@]|{_CUDAS_OWN}))"
 )
 """What another toolkit's folder can replace: no version follows, and no folder that only CUDA has."""
 _PARENT = re.compile(r"""(?:[\w)}~.%*/]|\w@|[)}]["'])\Z""")
 _NO_PARENT = re.compile(r"(?:-[ILR]|-isystem|\$[({](?:AT|Q|QUIET|SILENT)[)}])\Z")
 """An option, or a variable that keeps Make quiet."""
-_PATH = re.compile(r"""(?:\$+\([^()\n]*\)|[^\s"';,:()])*""")
+_PATH = re.compile(r"""(?:\$+[({](?:[^(){}\n]|[({][^(){}\n]*[)}])*[)}]|[^\s"';,:()])*""")
 LINKED = rf"(?:{LIBRARY}|c10_cuda|torch_cuda)(?:_static)?"
 _LIBRARY = re.compile(rf"(?<![\w-])-l({LINKED})(?![\w-])")
 _LIBRARY_FILE = re.compile(rf"(?:(?<=lib/)|(?<=lib64/)|(?<=stubs/)|(?<=-l:))lib({LINKED})\.(?:so[.\d]*|a)(?![\w.])")
@@ -92,6 +93,8 @@ def _members(file: SourceFile, code: str, span: tuple[int, int]) -> Iterator[Fin
     for match in _COMPILER.finditer(code, *span):
         yield rename(file, match.span(), own.compiler.name if own else None)
     if own:
+        for match in _BELOW_HOME.finditer(code, *span):
+            yield rename(file, match.span(1), None)
         for match in _HOME_LIBRARIES.finditer(code, *span):
             yield file.fix(match.span(1), f"{own.home} has `lib` and no `lib64`", file.replace(match.span(1), ""))
     for match in _LIBRARY.finditer(code, *span):

@@ -46,8 +46,8 @@ def cuda_tool(node: ast.Constant | ast.JoinedStr, file: PythonFile) -> Iterator[
     version = subprocess.check_output([home + "/bin/nvcc", "-V"])
     ```
 
-    Prose, and `"nvcc"` as a key of `extra_compile_args`, are not reported. Nor is a call under a test for CUDA that
-    stays for NVIDIA, except with `--target rocm`, since ROCm passes such a test.
+    Prose is not reported unless it reads as a command, nor is `"nvcc"` as a key of `extra_compile_args`. A call under
+    a test that stays for NVIDIA is reported only with `--target rocm`, since ROCm passes a test for CUDA.
     """
     text = string_text(node, "{}")
     if isinstance(file.parent(node), ast.Expr):

@@ -136,7 +136,7 @@ def _asks_for_the_cpu(test: ast.expr) -> bool:
 
 def _rules_out_musa(test: ast.expr, outcome: bool) -> bool:
     """Only a device's type does, since its name may be `"musa:0"`."""
-    is_type = identifier(getattr(test, "left", test)).lower().endswith(("type", "kind", "backend"))
+    is_type = identifier(getattr(test, "left", test)).lower().endswith(("type", "kind"))
     return is_type and _compares(test, ast.NotEq if outcome else ast.Eq, MUSA)
 
 
