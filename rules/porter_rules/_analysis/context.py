@@ -10,7 +10,7 @@ from porter.rule import PythonFile
 from .._facts.libraries import KERNEL_FACTORIES, KERNEL_LANGUAGES
 from .._facts.targets import answers_to_cuda
 from .nvidia_choices import is_narrowed_to_nvidia
-from .syntax import EXITS, arms, identifier
+from .syntax import arms, guards_the_rest, identifier
 from .vendor_branches import is_vendor_specific
 from .vendor_tests import CUDA, affirms, proves
 
@@ -90,7 +90,7 @@ def tests_passed(file: PythonFile, node: ast.AST) -> list[tuple[ast.expr, bool]]
     for child, parent in pairwise((node, *file.ancestors(node))):
         body = getattr(parent, "body", None)
         for each in body[: body.index(child)] if isinstance(body, list) and child in body else ():
-            if isinstance(each, ast.Assert) or (isinstance(each, ast.If) and isinstance(each.body[-1], EXITS)):
+            if guards_the_rest(each):
                 passed.append((each.test, isinstance(each, ast.Assert)))
     return passed
 

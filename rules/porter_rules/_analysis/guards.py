@@ -11,7 +11,7 @@ from .device_literals import read_literal
 from .flow.storage import references
 from .modules import remembered
 from .objects import Function, Objects, attributes
-from .syntax import EXITS, arms, called, identifier, statements_after
+from .syntax import arms, called, guards_the_rest, identifier, statements_after
 from .values import reads
 from .vendor_tests import is_gpu_query
 
@@ -74,7 +74,7 @@ def _guarded_by(objects: Objects, file: PythonFile, test: ast.expr, flags: int) 
         holders += [parent] if isinstance(parent, ast.NamedExpr) else []
     if isinstance(parent, ast.If | ast.IfExp | ast.Assert) and parent.test is whole:
         regions += (node for _, _, region in arms(parent) for node in region)
-        if isinstance(parent, ast.Assert) or (isinstance(parent, ast.If) and isinstance(parent.body[-1], EXITS)):
+        if guards_the_rest(parent):
             regions += statements_after(file, parent)
     elif isinstance(parent, ast.For | ast.While):
         regions += parent.body

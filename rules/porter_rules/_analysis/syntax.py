@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 from porter.rule import PythonFile
 
@@ -181,6 +181,11 @@ def is_called_later(file: PythonFile, node: ast.expr) -> bool:
     if isinstance(parent, ast.Assign):
         return not isinstance(target := parent.targets[0], ast.Name) or len(file.bindings(target)) > 1
     return isinstance(parent, ast.ClassDef | ast.Dict | ast.IfExp | ast.BoolOp | ast.arguments | ast.Return)
+
+
+def guards_the_rest(node: ast.AST) -> TypeGuard[ast.Assert | ast.If]:
+    """Whether it is an assertion or an early exit, whose test decides if the statements after it run."""
+    return isinstance(node, ast.Assert) or (isinstance(node, ast.If) and isinstance(node.body[-1], EXITS))
 
 
 def statements_after(file: PythonFile, statement: ast.stmt) -> list[ast.stmt]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from porter.rule import PythonFile
 
-from .context import is_scripted
-from .syntax import argument, arms
+from .context import is_scripted, tests_around
+from .syntax import argument
 
 _SCRIPT = "torch.jit.script"
 _LEFT_IN_PYTHON = {"torch.jit.ignore", "torch.jit.unused"}
@@ -21,11 +21,10 @@ def may_be_scripted(file: PythonFile, node: ast.AST) -> bool:
 
 def _is_only_for_python(file: PythonFile, node: ast.AST) -> bool:
     """TorchScript skips the arm that `torch.jit.is_scripting()` rules out."""
-    path = {node, *file.ancestors(node)}
-    for test, outcome, region in (arm for parent in path for arm in arms(parent)):
+    for test, outcome in tests_around(file, node):
         is_negated = isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not)
         asked = getattr(getattr(test, "operand", test), "func", None)
-        if asked and file.resolve(asked) == "torch.jit.is_scripting" and outcome is is_negated and path & {*region}:
+        if asked and file.resolve(asked) == "torch.jit.is_scripting" and outcome is is_negated:
             return True
     return False
 

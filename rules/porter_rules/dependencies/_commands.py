@@ -5,7 +5,7 @@ parser, since commands also stand in strings, Dockerfiles and YAML.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 
 _BOUNDARY = r"(?P<open>[$<>]?\()|(?P<close>\))|(?P<backtick>`)|(?<!\w)\\\r?\n|(?P<end>[\n;|&])"
@@ -38,8 +38,10 @@ _PROSE_AFTER = re.compile(
 OPTION = re.compile(r"(?: +\w+)? +--?\w")
 
 
-def calls(code: str, names: Iterable[str]) -> Iterator[tuple[int, int]]:
+def calls(code: str, names: Collection[str]) -> Iterator[tuple[int, int]]:
     """The span of each name that may be run. One with an option after it may, even in a message."""
+    if not any(name in code for name in names):
+        return
     groups_end = max((len(code) if each["exec"] else each.start() for each in _GROUP_SENDS.finditer(code)), default=0)
     idle_at = cache(partial(_RUNS_NOTHING.match, code))
     for (start, end), command in _names(code, names):

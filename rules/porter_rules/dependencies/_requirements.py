@@ -34,11 +34,15 @@ def may_require_cuda(text: str) -> bool:
     return re.search("|".join(patterns), re.sub(r"[_.]", "-", text.lower())) is not None
 
 
+def _package(project: str) -> Package | None:
+    name = project.replace("flash-attention", "flash-attn")
+    return next((each for each in PACKAGES if re.fullmatch(each.distributions, name)), None)
+
+
 def requirement(file: SourceFile, where: object, text: str, extra: str = "") -> Finding | None:
     """The finding for one requirement, if it is for CUDA alone. `text` may be an option or a URL, as for pip."""
     wanted = manifests.requirement(text) if may_require_cuda(text) else None
-    project = wanted.project.replace("flash-attention", "flash-attn") if wanted else ""
-    if wanted and (package := next((each for each in PACKAGES if re.fullmatch(each.distributions, project)), None)):
+    if wanted and (package := _package(wanted.project)):
         step = f"on other backends install without `{extra}`" if extra else "move it to an extra named `cuda`"
         return file.report(where, f"`{wanted.name}` is a CUDA-only dependency", remedy(file, package, step))
     if re.search(r"://|/(?:whl|wheels|label)/", text) and (index := re.search(_IN_ADDRESS, text)):

@@ -68,7 +68,7 @@ def in_places(file: SourceFile, code: str, places: Iterable[tuple[str, str, str]
 def in_commands(file: SourceFile, code: str) -> Iterator[Finding]:
     """The variables, programs, folders and packages in `code`: the file's text without its comments."""
     yield from _variables(file, code)
-    tools = dict(calls(code, TOOLS)) if any(name in code for name in TOOLS) else {}
+    tools = dict(calls(code, TOOLS))
     for start, end in tools.items():
         yield tool(file, (start, end), code[start:end])
     for match in re.finditer(HOME, code):

@@ -82,11 +82,11 @@ def _is_message(file: PythonFile, node: ast.expr) -> bool:
 
 def _is_in_command(file: PythonFile, node: ast.expr) -> bool:
     """Whether it is part of what a call such as `os.system` is given, there or through a variable."""
-    around = list(takewhile(lambda each: isinstance(each, ast.expr | ast.keyword), (node, *file.ancestors(node))))
     parent = file.parent(node)
     if node in getattr(parent, "keys", ()) or node is getattr(parent, "slice", None):
         return False
-    ends = arrivals(file, around[-1]) if isinstance(around[-1], ast.expr) else ()
+    *_, whole = takewhile(lambda each: isinstance(each, ast.expr | ast.keyword), (node, *file.ancestors(node)))
+    ends = arrivals(file, whole) if isinstance(whole, ast.expr) else ()
     takers = (each for end in (node, *ends) for each in file.ancestors(end) if isinstance(each, ast.Call))
     return any(re.fullmatch(_RUNS, identifier(call)) for call in takers)
 
